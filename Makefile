@@ -1,0 +1,56 @@
+PYTHON ?= python3
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: setup report test lint notebooks examples lab benchmark test-conda lock
+
+setup: $(READY)
+
+$(READY): requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --no-deps -r requirements.lock
+	$(BIN)/python -m pip install --quiet --no-deps -e .
+	touch $@
+
+report: $(READY)
+	$(BIN)/petil run demo-til demo-cystectomy
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The notebooks are tests too: nbval compares every output, starting from an empty cache.
+test: lint
+	$(BIN)/pytest -n 2 --dist loadfile --nbval --nbval-current-env tests notebooks
+
+notebooks: $(READY)
+	$(BIN)/python -m petil_utils.report.refresh
+
+examples: $(READY)
+	$(BIN)/petil run moffitt moffitt-published tcga-blca
+	for study in moffitt moffitt-published tcga-blca; do \
+		cmp -s reports/$$study/results.json reports/examples/$$study.json || { \
+			cp reports/$$study/results.json reports/examples/$$study.json; \
+			cp reports/$$study/supplement.html reports/examples/$$study.html; }; \
+	done
+
+lab: $(READY)
+	$(BIN)/jupyter lab notebooks
+
+benchmark: $(READY)
+	$(BIN)/python -m benchmarks.ratios
+
+.conda/.ready: environment.yml pyproject.toml
+	@test -n "$(CONDA)" || { echo "This target needs micromamba, mamba or conda on the PATH."; exit 1; }
+	rm -rf .conda
+	$(CONDA) env create --yes --quiet --prefix $(CURDIR)/.conda --file environment.yml
+	touch $@
+
+test-conda: .conda/.ready
+	.conda/bin/python -m pytest -n 2 tests/unit
+	.conda/bin/petil run demo-til --set protocol.imputer=midaspy --set protocol.preset=quick --out reports/demo-til-midaspy
+
+lock:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.10 --no-header --no-annotate -o requirements.lock

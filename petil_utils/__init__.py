@@ -1,0 +1,1 @@
+"""Thin utilities behind the PETIL notebooks."""
