@@ -1,0 +1,1 @@
+"""Statistics on plain arrays: they know nothing of studies, files or plots."""
