@@ -201,7 +201,7 @@ def _join(table: Table, other: Table, on: str | None) -> Table:
 
 def _codebook(study: Study, tables: list[Table], problems: Problems) -> dict[str, Variable]:
     """Each variable with its column, label and levels filled in from the data."""
-    variables = {}
+    variables: dict[str, Variable] = {}
     reserved = {c.name: "an outcome" for name in study.outcome_columns for c in tables[0].matches(name)}
     reserved |= {c.name: "the id" for c in tables[0].matches(study.id or "")}
     for name, variable in study.variables.items():

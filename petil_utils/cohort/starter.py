@@ -42,7 +42,7 @@ def _yaml(value: Any) -> str:
     )
 
 
-def _event(column: Column, positive: str | None) -> dict[str, str]:
+def _event(column: Column, positive: str | None) -> dict[str, Any]:
     """The setting that says which value is the event, where it can be told."""
     values = {key(column.value_labels.get(c, c)): column.value_labels.get(c, c) for c in column.present()}
     if positive is None and not set(values) <= YES | NO:

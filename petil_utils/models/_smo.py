@@ -12,6 +12,8 @@ the test that stops SMO; where one fails, SMO takes over again.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numpy import ndarray
@@ -23,7 +25,7 @@ TOLERANCE = 1e-3  # libsvm's
 
 
 @compiled
-def _tagged(value: float, k: int) -> int:
+def _tagged(value: float, k: int) -> Any:
     """A positive value with its index in the low bits, so that an argmax becomes a max and vectorises."""
     return (np.float64(value).view(np.int64) & ~INDEX) | k
 

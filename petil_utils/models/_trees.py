@@ -37,7 +37,7 @@ def rank_columns(X: ndarray) -> tuple[ndarray, ndarray]:
 
 
 @compiled
-def _below(state: ndarray, n: int) -> int:
+def _below(state: ndarray, n: int) -> np.int64:
     """A random whole number under ``n``, from Knuth's 64-bit linear congruential generator."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return np.int64(((state[0] >> np.uint64(32)) * np.uint64(n)) >> np.uint64(32))
@@ -118,7 +118,7 @@ def grow(
                 for word in range(len(occupied)):
                     mask, occupied[word] = occupied[word], 0
                     while mask:
-                        b = np.uint8(np.uint64(64 * word) + trailing_zeros(mask))
+                        b = np.uint8(np.uint64(64 * word) + trailing_zeros(mask))  # type: ignore[call-arg]
                         mask &= mask - np.uint64(1)
                         if last >= 0 and run >= min_leaf and total - run >= min_leaf:
                             tried = 1

@@ -57,6 +57,13 @@ def binary_target(estimator: BaseEstimator, X: Any, y: Any) -> np.ndarray:
     return y
 
 
+def row_weights(sample_weight: Any, y: np.ndarray) -> np.ndarray:
+    weight = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
+    if weight.shape != y.shape or not np.all(weight >= 0) or not np.all(np.bincount(y, weight) > 0):
+        raise ValueError("sample_weight needs one value for each row, none negative, and no class all zero.")
+    return weight
+
+
 def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 

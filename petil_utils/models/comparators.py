@@ -9,7 +9,7 @@ from scipy.special import chdtrc, logit
 
 from ..stats.association import codes, correlation, is_nominal
 from ..stats.logistic import fit_ridge
-from .base import RiskClassifier, as_frame, binary_target, fit_design
+from .base import RiskClassifier, as_frame, binary_target, fit_design, row_weights
 from .layers import Design, Sigmoid, linear, risk_and_call
 
 
@@ -29,7 +29,7 @@ class RidgeLogistic(RiskClassifier):
     def fit(self, X: Any, y: Any, sample_weight: np.ndarray | None = None) -> RidgeLogistic:
         X = as_frame(self, X, reset=True)
         y = binary_target(self, X, y)
-        weight = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
+        weight = row_weights(sample_weight, y)
         values, design = codes(X), fit_design(X, "none" if self.use == "none" else "robust")
         if self.use != "all":
             chosen = _strongest(values, design, is_nominal(X), y) if self.use == "best" else self.use

@@ -131,11 +131,13 @@ class Above:
 
 @dataclass
 class Rising:
-    """Sorts the risks of (risk, call) pairs for successive horizons, so that risk never falls with time."""
+    """Takes (risk, call) pairs for successive horizons, and averages any run of risks that would fall."""
 
     def __call__(self, Z: np.ndarray) -> np.ndarray:
-        Z = Z.copy()
-        Z[:, ::2] = np.sort(Z[:, ::2], axis=1)
+        risk, Z = Z[:, ::2], Z.copy()
+        for i in range(count := risk.shape[1]):  # isotonic regression by its max-min formula
+            means = [[risk[:, j : k + 1].mean(axis=1) for k in range(i, count)] for j in range(i + 1)]
+            Z[:, 2 * i] = np.min(means, axis=1).max(axis=0)
         return Z
 
 

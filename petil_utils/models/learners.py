@@ -75,7 +75,7 @@ def _svms(p: Problem, gamma: float, Cs: tuple[float, ...], bagged: bool) -> Iter
         rng, total = np.random.default_rng(p.seed), np.zeros(len(y) + 1)
         draws = max(2, round(BAG_SHARE * weight.sum() / 2))
         for _ in range(BAGS):
-            counts = sum(rng.multinomial(draws, w / w.sum()) for w in (weight * y, weight * (1 - y)))
+            counts = np.sum([rng.multinomial(draws, w / w.sum()) for w in (weight * y, weight * (1 - y))], axis=0)
             rows = np.flatnonzero(counts)
             total[np.r_[rows, -1]] += np.r_[fit_kernel(K[np.ix_(rows, rows)], y[rows], counts[rows] * 1.0, C)]
         return total / BAGS

@@ -16,7 +16,16 @@ from scipy.special import logit
 from ..stats.association import codes, discretise, normalised_mutual_information
 from ..stats.logistic import fit_logistic, fit_rising_sigmoid, with_intercept
 from ..stats.metrics import auc
-from .base import RiskClassifier, as_frame, binary_target, draw_seed, fit_design, stratified_folds, subsample
+from .base import (
+    RiskClassifier,
+    as_frame,
+    binary_target,
+    draw_seed,
+    fit_design,
+    row_weights,
+    stratified_folds,
+    subsample,
+)
 from .layers import Above, Beside, Chain, Layer, Linear, Sigmoid, linear, rbf, squared_distances
 from .learners import LEARNERS, Candidate, Problem
 from .svm import as_layer, fit_kernel
@@ -90,7 +99,7 @@ class MetaClassifier(RiskClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: np.ndarray | None = None) -> MetaClassifier:
         X = as_frame(self, X, reset=True)
         y, seed = binary_target(self, X, y), draw_seed(self.random_state)
-        weight = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
+        weight = row_weights(sample_weight, y)
         used = np.flatnonzero(weight)
         X, y, weight = X.iloc[used], y[used], weight[used] / weight[used].mean()
         if np.bincount(y, minlength=2).min() < 2:

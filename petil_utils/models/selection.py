@@ -77,7 +77,8 @@ class ForwardSelector(Selector):
         importances = np.array(cross_validate(np.arange(Z.shape[1]))[0])
         ranking = np.argsort(-importances.mean(axis=0), kind="stable")
         by_rank = [np.flatnonzero(design.source == feature) for feature in ranking]
-        curve, stop = [], None
+        curve: list[list[float]] = []
+        stop = None
         while len(curve) < len(ranking) and (stop is None or len(curve) < self.curve_length):
             curve.append(cross_validate(np.concatenate(by_rank[: len(curve) + 1]))[1])
             gains = np.diff(np.maximum.accumulate(curve).mean(axis=1))

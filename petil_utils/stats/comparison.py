@@ -99,7 +99,7 @@ class Comparison:
     def _choose(self, aucs: np.ndarray) -> int:
         """The simplest model within one standard error of the best; of equally simple ones, the better."""
         best = aucs.argmax()
-        close = np.flatnonzero(aucs >= aucs[best] - self._errors[0][best] - 1e-12)
+        close = np.flatnonzero(aucs >= aucs[best] - self._errors[0][best] - 1e-12).tolist()
         return min(close, key=lambda i: (COMPLEXITY[self.models[i]], -round(aucs[i], 9), -i))
 
     @property
@@ -138,7 +138,9 @@ class Comparison:
 
     def performance(self, model: str) -> dict[str, Metric | None]:
         metrics = self.truth.performance(self.risk(model), self.called(model)) | {"auc": self.auc(model)}
-        return metrics | dict.fromkeys(["calibration_slope"] if model == "prevalence" else [])
+        if model == "prevalence":  # it gives everyone one risk, so it has no slope and no threshold
+            return {key: metrics[key] if key in ("auc", "brier", "calibration_intercept") else None for key in metrics}
+        return metrics
 
 
 def permutation_p(observed: float, permuted: np.ndarray) -> float | None:

@@ -172,7 +172,7 @@ class Truth:
     def calibration_curve(self, risk: np.ndarray) -> tuple[np.ndarray, Metric]:
         """Observed against predicted risk: a three-knot natural spline in the log odds, with its band."""
         score = log_odds(np.clip(np.atleast_2d(risk), 1e-3, 1 - 1e-3))
-        grid, (a, b, c) = (np.linspace(*np.quantile(score, [0.02, 0.98]), 60), np.quantile(score, [0.1, 0.5, 0.9]))
+        grid, (a, b, c) = (np.linspace(*np.quantile(score, [0.02, 0.98]), num=60), np.quantile(score, [0.1, 0.5, 0.9]))
 
         def basis(x: np.ndarray) -> np.ndarray:
             cubes = [np.maximum(x - knot, 0) ** 3 for knot in (a, b, c)]

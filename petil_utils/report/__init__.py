@@ -1,0 +1,1 @@
+"""What the notebooks display, and the running and export of them."""

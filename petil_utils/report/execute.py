@@ -1,0 +1,60 @@
+"""Executing one notebook through papermill, in this interpreter, and tidying the result."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from ipykernel.kernelspec import get_kernel_dict
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import AsyncKernelManager
+from papermill.exceptions import PapermillExecutionError
+
+from ..errors import InputError
+
+
+class NotebookError(RuntimeError):
+    """A notebook failed. The message is its trace, which may quote patient data."""
+
+
+def execute(path: Path, parameters: dict[str, Any], environment: dict[str, str]) -> Any:
+    """The executed notebook, without timings, paths or warnings. Warnings and progress go to the terminal."""
+
+    class ThisPython(AsyncKernelManager):
+        kernel_spec = KernelSpec(**get_kernel_dict(["--log-level=CRITICAL", "--HistoryManager.enabled=False"]))  # type: ignore[assignment]
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            await super().start_kernel(**options, env=os.environ | environment)
+
+    source = nbformat.read(path, 4)
+    for cell in source.cells:
+        cell.metadata.setdefault("tags", [])
+    try:
+        # Given a path, papermill would treat any braces in it as a template.
+        notebook = papermill.execute_notebook(
+            source,
+            None,
+            parameters,
+            kernel_name="python3",
+            progress_bar=False,
+            stderr_file=sys.stderr,
+            kernel_manager_class=ThisPython,
+        )
+    except PapermillExecutionError as error:
+        if error.ename == InputError.__name__:
+            raise InputError(error.evalue) from None
+        raise NotebookError(re.sub(r"\x1b\[[\d;]*m", "", f"{path.name}: {error.ename}\n{error}")) from None
+    notebook.metadata = {
+        "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+        "language_info": {"name": "python"},
+    }
+    for cell in notebook.cells:
+        cell.metadata = {"tags": cell.metadata["tags"]} if cell.metadata.get("tags") else {}
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    return notebook
