@@ -1,0 +1,36 @@
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from petil_utils.errors import InputError
+from petil_utils.report.execute import execute
+from petil_utils.study import HOME
+
+NOTEBOOK = HOME / "notebooks/03_collinearity.ipynb"
+
+
+@pytest.mark.parametrize("path", sorted(HOME.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_committed_outputs_are_compared_by_nbval_and_hold_no_path(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert str(HOME) + "/" not in path.read_text(encoding="utf-8")
+
+
+def test_nbval_fails_when_a_computed_number_changes(tmp_path):
+    text = NOTEBOOK.read_text(encoding="utf-8")
+    assert text.count("fixed(r, 3)") == 1
+    (tmp_path / NOTEBOOK.name).write_text(text.replace("fixed(r, 3)", "fixed(r + 0.001, 3)"), encoding="utf-8")
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "."],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert "1 failed" in run.stdout and "Cell outputs differ" in run.stdout
+
+
+def test_a_misspelt_parameter_does_not_run_the_demo():
+    with pytest.raises(InputError, match="Unknown parameter 'stuy'"):
+        execute(NOTEBOOK, {"stuy": "moffitt"}, {})

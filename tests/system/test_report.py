@@ -1,0 +1,177 @@
+"""One run of all twelve notebooks, on a simulated study whose every label is hostile and every id planted."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import docx
+import nbformat
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from PIL import Image
+
+from petil_utils.cli import main
+from petil_utils.cohort.simulate import simulate_cystectomy
+from petil_utils.study import HOME
+
+HOSTILE = ["<script>alert(1)</script>", r"$x$ $\bad$", "{a}", "=1+1"]
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory, write_study):
+    folder = tmp_path_factory.mktemp("secret {folder}")
+    table = simulate_cystectomy(150, 22, 1).assign(
+        patient=[f"ZQX{k:05}" for k in range(150)], kind=(HOSTILE * 38)[:150]
+    )
+    table["bad"] = np.where(table["true_death_3"] > np.random.default_rng(0).random(150), HOSTILE[0], HOSTILE[3])
+    others = table[:40].assign(patient=[f"ZQX9{k:04}" for k in range(40)])
+    others.to_csv(folder / "other.csv", index=False)
+    others.drop(columns="bad").to_csv(folder / "blind.csv", index=False)
+    study = write_study(
+        folder,
+        table,
+        title=" ".join(HOSTILE),
+        simulated=True,
+        id="patient",
+        outcome={"column": "bad", "positive": HOSTILE[0]},
+        survival={"time": "os_days", "event": "dead", "unit": "days"},
+        recurrence={"time": "rfs_days", "event": "recurred", "unit": "days", "label": HOSTILE[1]},
+        horizons=[3, 90],
+        validation={HOSTILE[2]: "other.csv", "Blinded": "blind.csv"},
+        predictors={
+            "age": {"type": "numeric", "label": HOSTILE[0]},
+            "bmi": {"type": "numeric", "label": HOSTILE[1]},
+            "positive_nodes": {"type": "numeric", "label": HOSTILE[3]},
+            "kind": {"type": "nominal", "label": HOSTILE[2]},
+        },
+        subgroups=["kind"],
+    )
+    assert main(["run", str(study), "--out", str(folder / "out"), "--jobs", "1"]) == 0
+    return folder / "out"
+
+
+def test_results_hold_the_documented_keys(out):
+    results = json.loads((out / "results.json").read_text())
+    metric = {"estimate", "low", "high"}
+    assert results["cohort"]["n"] == 150 and isinstance(results["collinearity"]["dropped"], list)
+    assert results["selection"]["features"] and set(results["svm"]) >= {"C", "gamma", "threshold", "mcc"}
+    for name, n in (("test", 45), ("validation", 40)):
+        assert set(results[name]["auc"]) == metric and sum(results[name][k] for k in ("tp", "fn", "tn", "fp")) == n
+    assert results["external"]["Blinded"]["auc"] is None
+    resampling, death = results["resampling"], results["horizons"]["death"]
+    assert resampling["recommended"]["name"] in resampling["models"] and 0 < resampling["permutation_p"] <= 1
+    assert set(resampling["models"]["logistic"]["brier"]) == set(death["3"]["models"]["cox"]["mean_risk"]) == metric
+    assert 0 < death["3"]["observed_risk"] < 1 and death["90"]["models"]["meta"]["auc"] is None
+
+
+def test_nothing_shareable_holds_an_id_or_a_path(out):
+    for path in filter(lambda p: p.suffix not in ("", ".png"), out.rglob("*")):
+        parts = [path.read_bytes()]
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                parts = [archive.read(name) for name in archive.namelist()]
+        assert not any(re.search(rb"ZQX\d{5}|secret \{?folder|" + re.escape(bytes(HOME)), part) for part in parts), path
+    assert "ZQX00007" in (out.with_suffix(".private") / "held_out.csv").read_text()
+
+
+def test_text_stays_text_in_pages_word_and_spreadsheets(out):
+    assert all("<script" not in page.read_text() for page in out.glob("*.html"))
+    word = {cell.text for row in docx.Document(out / "supplement.docx").tables[4].rows for cell in row.cells}
+    cells = [cell for sheet in openpyxl.load_workbook(out / "tables.xlsx") for row in sheet for cell in row]
+    assert set(HOSTILE) <= {cell.value for cell in cells} and all(cell.data_type != "f" for cell in cells)
+    assert word and "'=1+1" in (out / "tables/01_table_one.csv").read_text(encoding="utf-8")
+    assert HOSTILE[0] in "".join(p.text for p in docx.Document(out / "supplement.docx").paragraphs)
+
+
+def test_every_exhibit_is_in_every_format_and_numbered_alike(out):
+    page, document = (out / "supplement.html").read_text(), docx.Document(out / "supplement.docx")
+    figures, tables = (re.findall(rf"<b>{kind} S(\d+)\.", page) for kind in ("Figure", "Table"))
+    assert figures == [str(k + 1) for k in range(len(document.inline_shapes))]
+    assert len(figures) == len(list(out.glob("figures/*.pdf"))) == len(list(out.glob("figures/*.png")))
+    assert len(tables) == len(document.tables) == len(list(out.glob("tables/*.csv")))
+    assert round(Image.open(out / "figures/08_auc.png").info["dpi"][0]) == 300
+
+
+def test_a_number_is_the_same_wherever_it_appears(out):
+    auc = json.loads((out / "results.json").read_text())["test"]["auc"]
+    text = "{estimate:.3f} ({low:.3f} to {high:.3f})".format(**auc)
+    assert text in (out / "tables/07_performance.csv").read_text(encoding="utf-8")
+    assert text in {
+        cell.value for sheet in openpyxl.load_workbook(out / "tables.xlsx") for row in sheet for cell in row
+    }
+    assert text.encode() in zipfile.ZipFile(out / "supplement.docx").read("word/document.xml")
+    assert text.replace("(", "(95% CI ") in (out / "index.html").read_text()
+
+
+def test_the_printed_equation_gives_the_saved_models_risks(out, tmp_path):
+    table = pd.read_csv(out.parent / "cohort.csv").dropna(subset="bmi")
+    table.to_csv(tmp_path / "new.csv", index=False)
+    model = out.with_suffix(".private") / "model.petil"
+    assert (
+        main(
+            ["predict", str(model), str(tmp_path / "new.csv"), "--model", "logistic", "--out", str(tmp_path / "r.csv")]
+        )
+        == 0
+    )
+    columns, x = dict(zip([HOSTILE[0], HOSTILE[1], HOSTILE[3]], ["age", "bmi", "positive_nodes"])), 0
+    for term, coefficient in json.loads((out / "results.json").read_text())["resampling"]["equation"].items():
+        if logged := re.fullmatch(r"ln\(1 \+ (.*) / (.*)\)", term):
+            x += coefficient * np.log1p(table[columns[logged[1]]] / float(logged[2]))
+        elif ": 1 if " in term:
+            x += coefficient * (table["kind"] == term.partition(": 1 if ")[2])
+        else:
+            x += coefficient * (1 if term == "Intercept" else table[columns[term]])
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "r.csv")["risk"], 1 / (1 + np.exp(-x)), atol=1e-5)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+def test_pages_in_a_browser(out):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        for path in out.glob("*.html"):
+            page.goto(path.as_uri())
+            for width in (375, 1280):
+                page.set_viewport_size({"width": width, "height": 800})
+                assert page.evaluate("document.documentElement.scrollWidth") <= width, path.name
+            assert page.locator(".simulated").is_visible() and not page.locator("details[open]").count()
+            assert page.evaluate("[...document.images].every(image => image.alt && image.naturalWidth)")
+            for link in page.evaluate("[...document.links].map(a => a.getAttribute('href'))"):
+                assert page.locator(f'[id="{link[1:]}"]').count() if link[0] == "#" else (out / link).is_file(), link
+        assert all(url.startswith(("file:", "data:")) for url in requests)
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": 670, "height": 900})
+        page.goto((out / "supplement.html").as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 670 and not page.locator("nav").is_visible()
+        assert page.pdf().startswith(b"%PDF")
+
+
+def snapshot(out):
+    return {path: path.read_bytes() for path in [*out.rglob("*.*"), out.with_suffix(".private") / "model.petil"]}
+
+
+def test_an_unchanged_rerun_executes_nothing_and_gives_the_same_report(out, capsys):
+    before = (out / "supplement.html").read_bytes()
+    assert main(["run", str(out.parent / "study.yml"), "--out", str(out)]) == 0
+    assert capsys.readouterr().err.count(": unchanged") == 12 and (out / "supplement.html").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "ending", ["raise ValueError('ZQX00001')", "import os; os.kill(int(os.environ['JPY_PARENT_PID']), 9)"]
+)
+def test_a_failed_or_killed_run_leaves_the_last_one_whole(ending, out, tmp_path):
+    before, cells = snapshot(out), [nbformat.v4.new_code_cell(ending)]
+    nbformat.write(
+        nbformat.v4.new_notebook(cells=cells, metadata={"language_info": {"name": "python"}}), tmp_path / "01_eda.ipynb"
+    )
+    command = ["run", out.parent / "study.yml", "--out", out, "--notebooks", tmp_path, "--jobs", "1"]
+    run = subprocess.run([sys.executable, "-m", "petil_utils", *command], capture_output=True, text=True)
+    assert run.returncode in (1, -9) and snapshot(out) == before and "ZQX" not in run.stderr

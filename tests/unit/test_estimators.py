@@ -1,0 +1,59 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from benchmarks.cohorts import binary_cohort
+from petil_utils import models
+from petil_utils.stats.metrics import auc
+
+WEIGHTS = "a row's weight also counts in scaling, folds and the penalty, so it differs from repeating the row"
+
+
+def expected_failures(estimator):
+    cut_elsewhere = isinstance(estimator, models.MCCThreshold | models.MetaClassifier)
+    reasons = {"check_classifiers_train": "the call is not made at a risk of a half"} if cut_elsewhere else {}
+    return reasons | {"check_sample_weight_equivalence_on_dense_data": WEIGHTS}
+
+
+@parametrize_with_checks(
+    [
+        models.MidasImputer(2, 2),
+        models.CollinearityFilter(),
+        models.ForwardSelector(n_estimators=5, cv=2),
+        models.KernelSVM(),
+        models.SVMGridSearch([1, 10], [0.1, 1], 2),
+        models.MCCThreshold(models.KernelSVM(), 2),
+        models.FastForest(20),
+        models.RidgeLogistic(),
+        models.MetaClassifier(2),
+    ],
+    expected_failed_checks=expected_failures,
+)
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+def test_the_less_informative_twin_is_dropped():
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=400)
+    X = pd.DataFrame({"blurred": -signal + 0.8 * rng.normal(size=400), "sharp": signal, "other": rng.normal(size=400)})
+    fitted = models.CollinearityFilter().fit(X, signal > 0)
+    assert fitted.dropped_ == ["blurred"] and list(fitted.transform(X)) == ["sharp", "other"]
+    np.testing.assert_allclose(fitted.correlation_, X.corr())
+
+
+@pytest.mark.parametrize("estimator", [models.RidgeLogistic(), models.RidgeLogistic("best")])
+def test_the_order_of_nominal_levels_means_nothing(estimator):
+    X, y = binary_cohort(100, 5, 0)
+    y[X["x4"] == "b"] = 1
+    swapped = X.assign(x4=X["x4"].cat.reorder_categories(["b", "a", "c"]))
+    np.testing.assert_allclose(estimator.fit(X, y).predict_proba(X), estimator.fit(swapped, y).predict_proba(swapped))
+
+
+def test_logistic_regression_copes_with_a_skewed_predictor():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(3_000, 2))
+    y, X = z.sum(axis=1) + rng.logistic(size=3_000) > 0, np.column_stack([1e6 * np.exp(2.5 * z[:, 0]), z[:, 1]])
+    risk = models.RidgeLogistic().fit(X[:200], y[:200]).predict_proba(X[200:])[:, 1]
+    assert auc(y[200:], risk) > auc(y[200:], z[200:].sum(axis=1)) - 0.015

@@ -1,0 +1,159 @@
+import numpy as np
+import pandas as pd
+import pytest
+from lifelines import AalenJohansenFitter, KaplanMeierFitter
+from scipy import stats
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
+
+from petil_utils.stats import association, censoring, sample_size
+from petil_utils.stats.comparison import Comparison, HeldOut, selection_stability
+from petil_utils.stats.logistic import fit_logistic, with_intercept
+from petil_utils.stats.metrics import Truth
+
+
+def risks(seed, n=150):
+    rng = np.random.default_rng(seed)
+    risk = rng.beta(2, 3, n).round(2).clip(0.01, 0.99)
+    return (rng.random(n) < risk) * 1, risk, rng
+
+
+def test_metrics_match_the_stratos_reference(real):
+    table = pd.read_csv(real / "adnex/data_case_study.txt", sep=r"\s+")
+    truth, risk = Truth.of(table["Outcome1"].to_numpy()), table["pmalwo"].to_numpy()
+    found = truth.performance(risk, risk >= 0.1)
+    expected = {
+        "auc": 0.911385,
+        "brier": 0.132565,
+        "calibration_intercept": 0.809578,
+        "calibration_slope": 0.933824,
+        "mcc": 0.624566,
+    }
+    assert {name: found[name].estimate for name in expected} == pytest.approx(expected, abs=1e-6)
+    assert np.linalg.norm(truth.delong(risk)[1]) == pytest.approx(0.009471, abs=1e-6)
+    assert truth.mean(truth.y).estimate / truth.mean(risk).estimate == pytest.approx(1.228075, abs=1e-6)
+    assert truth.net_benefit(risk, np.array([0.1]))[0] == pytest.approx(0.442704, abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_weighted_metrics_match_scikit_learn(seed):
+    y, risk, rng = risks(seed)
+    weight, called = rng.uniform(1, 3, len(y)), risk > 0.4
+    found = Truth.of(y, weight).performance(risk, called)
+    for name, score, given in [
+        ("auc", metrics.roc_auc_score, risk),
+        ("brier", metrics.brier_score_loss, risk),
+        ("mcc", metrics.matthews_corrcoef, called),
+        ("f1", metrics.f1_score, called),
+        ("ppv", metrics.precision_score, called),
+        ("sensitivity", metrics.recall_score, called),
+    ]:
+        assert found[name].estimate == pytest.approx(score(y, given, sample_weight=weight))
+
+
+def test_intervals_cover_the_truth_about_95_times_in_100():
+    y, risk, _ = risks(0, 400_000)
+    truth = {name: metric.estimate for name, metric in Truth.of(y).performance(risk, risk > 0.4).items()}
+    runs = [Truth.of(y).performance(risk, risk > 0.4) for y, risk, _ in map(risks, range(1, 401))]
+    for name, value in truth.items():
+        assert 0.91 <= np.mean([run[name].low <= value <= run[name].high for run in runs]) <= 0.985, name
+
+
+def test_proportions_have_wilsons_interval():
+    found = Truth.of(np.ones(14)).performance(np.full(14, 0.7), np.arange(14) < 12)
+    assert found["sensitivity"][1:] == pytest.approx(tuple(stats.binomtest(12, 14).proportion_ci(method="wilson")))
+    assert found["auc"] is found["specificity"] is found["mcc"] is None
+
+
+def test_neither_repeats_nor_copies_narrow_an_interval():
+    y, risk, _ = risks(1)
+    once = Truth.of(y).auc(risk)
+    assert Truth.of(y).auc(np.tile(risk, (10, 1))) == pytest.approx(once)
+    assert Truth.of(np.tile(y, 3), groups=np.tile(np.arange(150), 3)).auc(np.tile(risk, 3)) == pytest.approx(
+        once, abs=1e-3
+    )
+
+
+def test_ridge_coefficients_match_scikit_learn():
+    y, risk, rng = risks(2)
+    Z, weight = np.column_stack([risk, rng.normal(size=(150, 3))]), rng.uniform(1, 2, 150)
+    theirs = LogisticRegression(C=0.5, tol=1e-10).fit(Z, y, weight)
+    ours = fit_logistic(with_intercept(Z), y, weight, np.r_[0, np.full(4, 2.0)]).coef
+    np.testing.assert_allclose(ours, np.r_[theirs.intercept_, theirs.coef_[0]], atol=1e-5)
+
+
+def test_rileys_sample_sizes_match_pmsampsize():
+    assert list(sample_size.riley_binary(24, 0.174, 0.288).values()) == [623, 662, 221]
+    assert max(sample_size.riley_survival(30, 0.065, 2, 2.07, 0.051).values()) == 5_143
+
+
+def test_cumulative_incidence_and_its_interval_match_lifelines():
+    rng = np.random.default_rng(0)
+    time, status = rng.exponential(3, 120), rng.integers(3, size=120)
+    theirs = AalenJohansenFitter().fit(time, status, 1)
+    estimate, *limits = censoring.cumulative_incidence(time, status, 2.0)
+    assert estimate == pytest.approx(theirs.cumulative_density_.loc[:2.0].iloc[-1, 0])
+    assert limits == pytest.approx(sorted(theirs.confidence_interval_.loc[:2.0].iloc[-1]), abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_censoring_weights_recover_kaplan_meier_under_ties(seed):
+    rng = np.random.default_rng(seed)
+    time, status = rng.integers(0, 8, 200) * 1.0, rng.integers(2, size=200)
+    y, weight = censoring.outcome_at(time, status, 4.5)
+    assert np.average(y, weights=weight) == pytest.approx(1 - KaplanMeierFitter().fit(time, status).predict(4.5))
+    y, weight = censoring.outcome_at(time, status, 4.0)
+    assert np.average(y, weights=weight) == pytest.approx(1 - KaplanMeierFitter().fit(time, status).predict(4.0))
+
+
+def test_rubins_rules_on_a_case_worked_by_hand():
+    pooled = censoring.rubin(np.array([[1.0], [2.0], [3.0]]), np.full((3, 1), 4.0))
+    assert np.ravel(pooled) == pytest.approx([2, np.sqrt(4 + 4 / 3), 2 * (1 + 3) ** 2])
+
+
+def test_mutual_information_matches_scikit_learn_on_the_rows_that_have_both():
+    rng = np.random.default_rng(0)
+    a = rng.integers(-1, 4, 300)
+    b, known = (a + rng.integers(2, size=300)) % 3, a >= 0
+    expected = metrics.normalized_mutual_info_score(a[known], b[known], average_method="max")
+    np.testing.assert_allclose(
+        association.normalised_mutual_information(np.column_stack([a, b])), [[1, expected], [expected, 1]]
+    )
+
+
+def test_two_nominal_columns_have_cramers_v():
+    values = np.random.default_rng(0).integers((3, 4), size=(100, 2))
+    r, _ = association.correlation(values * 1.0, np.array([True, True]))
+    assert r[0, 1] == pytest.approx(stats.contingency.association(pd.crosstab(*values.T)))
+
+
+def comparison(signals, seed=0):
+    rng = np.random.default_rng(seed)
+    y, folds = np.arange(200) % 2, []
+    scores = {"prevalence": np.zeros(200)} | {name: s * y + rng.normal(size=200) for name, s in signals.items()}
+    for rows in np.arange(200).reshape(5, -1):
+        risk = {name: score[rows] for name, score in scores.items()}
+        folds.append(HeldOut(rows, 160, risk, risk))
+    return Comparison(Truth.of(y), folds, 300, 0)
+
+
+def test_a_complex_model_is_recommended_only_when_clearly_better():
+    assert comparison({"logistic": 0.5, "petil": 2}).recommended == "petil"
+    tied = comparison({"logistic": 1, "petil": 1})
+    for fold, gain in zip(tied.folds, [0.5, -0.3, 0.5, -0.3, 0.1]):
+        fold.risk["petil"] = fold.risk["logistic"] + gain * (fold.rows % 2)
+    assert tied.difference("petil", "logistic").estimate > 0 and tied.recommended == "logistic"
+
+
+def test_differences_have_nadeau_and_bengios_interval():
+    found = comparison({"logistic": 1, "petil": 0.5})
+    gaps = [
+        np.subtract(*(metrics.roc_auc_score(f.rows % 2, f.risk[m]) for m in ("logistic", "petil"))) for f in found.folds
+    ]
+    expected = stats.t.interval(0.95, 4, np.mean(gaps), np.sqrt((1 / 5 + 1 / 4) * np.var(gaps, ddof=1)))
+    assert found.difference("logistic", "petil")[1:] == pytest.approx(expected)
+
+
+def test_stability_is_one_for_a_fixed_set_and_zero_for_a_random_one():
+    assert selection_stability(np.tile([True, False, False], (20, 1))) == 1
+    assert selection_stability(np.random.default_rng(0).random((500, 20)) < 0.3) == pytest.approx(0, abs=0.01)
