@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import io
+import os
 import shlex
 import sys
 from collections.abc import Sequence
@@ -42,12 +44,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def init(args: argparse.Namespace) -> int:
-    from .cohort.starter import copy_notebooks, write_study
+    from .cohort.starter import Wanted, copy_notebooks, write_study
 
     out = args.out or Path(args.table.stem + ".yml")
     if args.notebooks and any(args.notebooks.glob("*.ipynb")):
         raise InputError(f"{args.notebooks} already holds notebooks. Choose another folder.")
-    print(write_study(args.table, out, args.set, args.outcome, args.positive, args.time, args.event, args.unit))
+    print(write_study(args.table, out, args.set, Wanted(*(getattr(args, name) for name in Wanted._fields))))
     if args.notebooks:
         copy_notebooks(args.notebooks)
     command = ["petil", "run", str(out), *(["--notebooks", str(args.notebooks)] if args.notebooks else [])]
@@ -56,8 +58,6 @@ def init(args: argparse.Namespace) -> int:
 
 
 def check(args: argparse.Namespace) -> int:
-    import os
-
     from .cohort.load import load_data
     from .report import plan
     from .report.words import count, duration
@@ -87,8 +87,7 @@ def predict(args: argparse.Namespace) -> int:
     from .models.saved import load_model
     from .report import predict
 
-    if args.out.resolve() in (args.table.resolve(), args.model.resolve()):
-        raise InputError(f"--out would overwrite {args.out}. Choose another name.")
+    predict.refuse_to_overwrite(args.out, args.table)
     model = load_model(args.model)
     risks = predict.predict(model, args.table, args.use, args.set)
     predict.write_csv(risks, args.out)
@@ -131,6 +130,7 @@ def parser() -> argparse.ArgumentParser:
     add("--positive", metavar="VALUE", help="the value that means the outcome, or the event, happened")
     add("--time", metavar="COL", help="follow-up time")
     add("--event", metavar="COL", help="death, at the end of that time")
+    add("--event-positive", metavar="VALUE", help="as --positive, for --event when there is an --outcome too")
     add("--unit", choices=["days", "weeks", "months", "years"], help="of --time, where its name does not say")
     add("--out", type=Path, metavar="STUDY.yml", help="default: the table's name, in this folder")
     add("--notebooks", type=Path, metavar="DIR", help="also copy the notebooks here, for editing")
@@ -145,12 +145,19 @@ def parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the terminal's encoding
     try:
         return args.function(args)
     except InputError as error:
         print(error, file=sys.stderr)
         if args.function in (init, predict) and "file's settings" in str(error):
             print("Give such a setting here as --set KEY=VALUE.", file=sys.stderr)
+        elif args.function is predict and "`missing" in str(error):
+            print("To treat a value as missing here, add --set missing=VALUE.", file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("Stopped. Running it again will resume.", file=sys.stderr)

@@ -22,7 +22,7 @@ SCALES = [
     ["low", "intermediate", "medium", "high"],
     ["never", "former", "current"],
 ]
-STAGE = re.compile(r"(?:y?[cp]?([tnm])|stage |grade |g)?(a|is|cis|[0-4]|iv|i{1,3})(a|b|c|is)?")
+STAGE = re.compile(r"(?:y?[cp]?([tnm])|stage |grade |g)?(a|is|cis|[0-4]|iv|i{1,3})(a|b|c|is|mi)?")
 STAGE_RANK = {"a": 0.3, "is": 0.6, "cis": 0.6, "i": 1, "ii": 2, "iii": 3, "iv": 4}
 UNSTAGED = re.compile(r"y?[cp]?[tnmg]x")
 
@@ -38,6 +38,11 @@ def key(text: str) -> str:
     if NUMBER.fullmatch(plain := re.sub(r"^(\d+),(\d\d?)$", r"\1.\2", text)) and len(text) < 16:
         return f"{float(plain):.15g}"
     return SYNONYMS.get(text, text)
+
+
+def unprefixed(key: str) -> str:
+    """A TNM stage without its c, p or yp."""
+    return re.sub(r"^y?[cp](?=[tnm]([0-4x]|a$|is$))", "", key)
 
 
 def natural_order(values: Iterable[str]) -> list[str] | None:

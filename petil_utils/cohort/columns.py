@@ -11,10 +11,11 @@ import pandas as pd
 
 from ..errors import InputError
 from ..study import MAX_LEVELS, Endpoint, Outcome, Source, Variable
-from .cells import MISSING, NO_ANSWER, NUMBER, NUMERAL, fold, key, natural_order
+from .cells import MISSING, NO_ANSWER, NUMBER, NUMERAL, fold, key, natural_order, unprefixed
 
 YES = {"1", "yes", "positive", "dead", "died", "death", "deceased", "event", "recurred", "relapsed"}
 NO = {"0", "no", "negative", "alive", "living", "censored"}
+THREE_DECIMALS = re.compile(r"-?[1-9]\d?\d?\.\d{3}")
 DATE_FORMATS = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d%b%Y"]
 DATE_FORMATS += ["%d-%b-%Y", "%d-%b-%y", "%d.%m.%Y", "%d.%m.%y"]
 DATE_FORMATS += [s.join([*order, y]) for s in "/-" for y in ("%Y", "%y") for order in (("%d", "%m"), ("%m", "%d"))]
@@ -72,8 +73,11 @@ class Column:
 
     def number(self, cell: str) -> float | None:
         cell, mark, group = cell.replace("\u2212", "-"), self.source.decimal or ".", self.source.thousands
+        group = group if cell.isascii() and " " not in cell else " "  # a space can mean nothing else
         if group and re.fullmatch(rf"[+-]?\d{{1,3}}({re.escape(group)}\d{{3}})+({re.escape(mark)}\d*)?", fold(cell)):
             cell = fold(cell).replace(group, "")
+        if self.source.decimal is None and THREE_DECIMALS.fullmatch(cell):
+            return None
         if mark == ",":
             cell = cell.translate({ord(","): ".", ord("."): ","})
         return float(cell) if NUMBER.fullmatch(cell) and abs(float(cell)) < 1e100 else None
@@ -94,9 +98,9 @@ class Column:
         found: dict[str, list[str]] = {}
         present = self.present(variable.missing, words=variable.type == "ordinal")
         for cell in self.cells[self.cells.isin(present)].value_counts().sort_index().sort_values().index[::-1]:
-            found.setdefault(key(self.value_labels.get(cell, cell)), []).append(cell)
+            found.setdefault(unprefixed(key(self.value_labels.get(cell, cell))), []).append(cell)
         count = self.cells.isin(present).sum()
-        if len(found) > MAX_LEVELS or (len(found) > 10 and len(found) > count / 2):
+        if len(found) > MAX_LEVELS or (len(found) > max(3, count / 2) and not natural_order(found)):
             raise InputError(
                 f"{self.file}, column '{self.name}': {len(found)} different values in {count} rows are too many "
                 f"for categories (the limit is {MAX_LEVELS}, and half the rows). Make it numeric, group the "
@@ -117,11 +121,13 @@ class Column:
         return {name: levels[name] for name in order or levels}
 
     def categories(self, variable: Variable) -> pd.Series:
-        level_of = {key(name): name for name in variable.levels}
+        level_of = {unprefixed(key(name)): name for name in variable.levels}
+        level_of |= {key(name): name for name in variable.levels}
         level_of |= {key(value): name for name, values in variable.levels.items() for value in values}
 
         def read(cell: str) -> str | None:
-            return level_of.get(key(self.value_labels.get(cell, cell)), level_of.get(key(cell)))
+            tries = key(self.value_labels.get(cell, cell)), key(cell), unprefixed(key(cell))
+            return next((level_of[k] for k in tries if k in level_of), None)
 
         def why(cell: str) -> str:
             return (

@@ -29,6 +29,7 @@ class Grid:
     self_describing: bool = False  # the first row is certainly the header, and all others are data
     labels: dict[str, str] = field(default_factory=dict)
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    continental: bool = False  # semicolons suggest that 1.234 may be a thousand and more
 
 
 def read_grid(path: Path, source: Source) -> Grid:
@@ -78,7 +79,7 @@ def _delimited(path: Path, source: Source) -> Grid:
         if lines.line_num > start + 1 and any(cell.count(separator) > 2 * len(row) for cell in row):
             raise InputError(f"{path.name}, row {start}: a quotation mark is never closed. Close or remove it.")
         start = lines.line_num + 1
-    return Grid(rows)
+    return Grid(rows, continental=separator == ";")
 
 
 def _workbook(path: Path, source: Source) -> Grid:

@@ -7,12 +7,12 @@ import os
 import re
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from ..errors import InputError, Problems
-from ..study import HOME, Outcome, Study, parse
+from ..study import HOME, Study, parse
 from .cells import key
 from .columns import NO, YES, Column
 from .infer import IDENTIFIER, infer, words
@@ -25,7 +25,19 @@ UNITS = {
     "months": r"\b(months?|mos?|mths?)\b",
     "years": r"\b(years?|yrs?)\b",
 }
+PATIENT = re.compile(r"^id$|\b(pid|mrn|patient|u?subj\w*|participant)\b")
 LIKELY_OUTCOME = re.compile(r"outcome|target|label|class|y|response|event")
+
+
+class Wanted(NamedTuple):
+    """The outcome options of the command line."""
+
+    outcome: str | None
+    positive: str | None
+    time: str | None
+    event: str | None
+    event_positive: str | None
+    unit: str | None
 
 
 def _yaml(value: Any) -> str:
@@ -42,13 +54,14 @@ def _yaml(value: Any) -> str:
     )
 
 
-def _event(column: Column, positive: str | None) -> dict[str, Any]:
+def _event(column: Column, positive: str | None, option: str) -> dict[str, Any]:
     """The setting that says which value is the event, where it can be told."""
     values = {key(column.value_labels.get(c, c)): column.value_labels.get(c, c) for c in column.present()}
-    if positive is None and not set(values) <= YES | NO:
+    reversed_ = re.search(r"cens|cnsr|alive|surviv|free", words(column.name)) and set(values) & {"1", "yes"}
+    if positive is None and (reversed_ or not set(values) <= YES | NO):
         raise InputError(
             f"{column.file}, column '{column.name}' holds {', '.join(list(values.values())[:6])}. "
-            "Say which value is the event with --positive."
+            f"Say which value is the event with {option}."
         )
     chosen = [positive] if positive else [value for k, value in values.items() if k in YES]
     return {"positive": chosen[0]} if len(chosen) == 1 else {}
@@ -74,17 +87,15 @@ def _guess_outcome(table: Table) -> str:
     return likely[0]
 
 
-def write_study(
-    path: Path,
-    out: Path,
-    settings: list[str],
-    outcome: str | None,
-    positive: str | None,
-    time: str | None,
-    event: str | None,
-    unit: str | None,
-) -> str:
+def _known(column: Column, entry: dict[str, Any]) -> pd.Series:
+    """The events, for spotting columns that give them away. An odd value is reported later, with its fix."""
+    positive = {key(entry["positive"])} if entry.get("positive") else YES
+    return column.cells.map({cell: bool(positive & column.spellings(cell)) for cell in column.present()}).astype(float)
+
+
+def write_study(path: Path, out: Path, settings: list[str], wanted: Wanted) -> str:
     """Write a study file, see that it loads, and return an account of it."""
+    outcome, time, event = wanted.outcome, wanted.time, wanted.event
     if out.exists():
         raise InputError(f"{out} exists, and init never overwrites. Choose another name with --out.")
     if bool(time) != bool(event):
@@ -94,17 +105,15 @@ def write_study(
     entries: dict[str, Any] = {}
     events, times, problems = [], None, Problems()
     if outcome:
-        entries["outcome"] = {"column": table[outcome].name, **_event(table[outcome], positive)}
-        events.append(table[outcome].events(Outcome(**entries["outcome"])))
+        entries["outcome"] = {"column": table[outcome].name, **_event(table[outcome], wanted.positive, "--positive")}
+        events.append(_known(table[outcome], entries["outcome"]))
     if time and event:
-        times, meaning = table[time].numbers(), _event(table[event], None if outcome else positive)
-        entries["survival"] = {
-            "time": table[time].name,
-            "event": table[event].name,
-            "unit": unit or _unit(table[time], times),
-            **meaning,
-        }
-        events.append(table[event].events(Outcome(column=event, **meaning)))
+        times = table[time].cells.map(table[time].number).astype(float)
+        given = wanted.event_positive or (None if outcome else wanted.positive)
+        meaning = _event(table[event], given, "--event-positive" if outcome else "--positive")
+        unit = wanted.unit or _unit(table[time], times)
+        entries["survival"] = {"time": table[time].name, "event": table[event].name, "unit": unit, **meaning}
+        events.append(_known(table[event], meaning))
 
     kept, left_out = {}, {}
     used = {table[name].name for name in (outcome, time, event) if name}
@@ -120,6 +129,7 @@ def write_study(
         reasons = "; ".join(f"'{name}' {why}" for name, why in left_out.items())
         raise InputError(f"{table.name} has no column that could be a predictor: {reasons}.")
     ids = [name for name, why in left_out.items() if why == IDENTIFIER and _is_patient_id(table[name])]
+    ids.sort(key=lambda name: not PATIENT.search(words(name)))
 
     reading = source.model_dump(exclude_defaults=True) | {
         "path": Path(os.path.relpath(path.resolve(), out.resolve().parent)).as_posix()
@@ -136,7 +146,7 @@ def write_study(
         "# Remove whatever is not yet known when you would predict, or give it `timing: after`.",
         "predictors:",
         *(f"  {_yaml(name)}: {_yaml(entry if len(entry) > 1 else entry['type'])}" for name, entry in kept.items()),
-        *(["", "# Left out:"] if left_out else []),
+        *(["", "# Left out. To use one after all, add it to the predictors above."] if left_out else []),
         *(f"#   {_yaml(name)} {why}" for name, why in left_out.items()),
         "",
         "protocol: {preset: standard}  # or quick, for a first look",
@@ -162,8 +172,7 @@ def write_study(
 def _is_patient_id(column: Column) -> bool:
     """Of the identifying columns, those that could tell patients apart; not a postcode, say."""
     distinct = len(column.present()) / len(column.cells)
-    named = re.search(r"\b(id|pid|mrn|patient|subject|barcode)\b", words(column.name))
-    return distinct == 1 or (distinct > 0.2 and bool(named))
+    return distinct > (0.05 if PATIENT.search(words(column.name)) else 0.9)
 
 
 def copy_notebooks(folder: Path) -> None:

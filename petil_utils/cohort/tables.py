@@ -18,7 +18,7 @@ from .columns import Column
 from .files import read_grid
 from .sources import locate
 
-SUMMARY = re.compile(r"(grand |sub)?totals?\b.*|(sum|mean|average|median|count|summe|gesamt):?")
+SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average|median|count|summe|gesamt)\b.*")
 Rows = dict[int, list[str]]
 
 
@@ -41,6 +41,7 @@ class Table:
         if not found:
             close = difflib.get_close_matches(name, [column.name for column in self.columns], 1)
             fix = f"Did you mean '{close[0]}'?" if close else "Add the column, or correct its name."
+            fix = fix if len(self.columns) > 1 else "It reads as one column; set `separator` in the file's settings."
             raise InputError(f"{self.name} has no column '{name}'. {fix}")
         if len(found) > 1:
             raise InputError(
@@ -87,7 +88,7 @@ def read_table(path: Path, source: Source, wanted: Iterable[str] = ()) -> Table:
         _refuse_non_patients(body, names, path.name)
 
     index, cells = pd.Index(list(body)), np.array(list(body.values()), dtype=object)
-    decimal = source.decimal or ("," if source.thousands == "." else _decimal_mark(cells[:2000]))
+    source = _with_number_marks(source, cells[:2000], grid.continental)
     columns = [
         Column(
             name,
@@ -95,7 +96,7 @@ def read_table(path: Path, source: Source, wanted: Iterable[str] = ()) -> Table:
             j + 1,
             pd.Series(cells[:, j], index),
             index.to_series(),
-            source.model_copy(update={"decimal": decimal}),
+            source,
             grid.labels.get(name),
             grid.value_labels.get(name, {}),
         )
@@ -148,7 +149,9 @@ def _refuse_non_patients(body: Rows, names: list[str], file: str) -> None:
         sparse = len(filled) <= len(names) / 2 and bool(re.search(r"[=:*#]|\w+ \w+ \w+", " | ".join(filled)))
         if sparse and any(NUMERAL.fullmatch(cell) for cell in filled) and number - 1 in body:
             sparse = False
-        return sparse or bool(SUMMARY.fullmatch(fold(body[number][0] or filled[0]))) or is_sum(number)
+        first = body[number].index(filled[0])
+        usual = sum(row[first] == filled[0] for row in body.values()) > 1  # such as 'Total gastrectomy'
+        return (not usual and (sparse or bool(SUMMARY.fullmatch(fold(filled[0]))))) or is_sum(number)
 
     def is_sum(number: int) -> bool:
         if number != numbers[-1] or len(numbers) < 10:
@@ -173,8 +176,17 @@ def _is_answer(cell: str) -> bool:
     return not (MISSING.fullmatch(fold(cell)) or NO_ANSWER.fullmatch(fold(cell)))
 
 
-def _decimal_mark(cells: np.ndarray) -> str:
-    """The mark of most numbers that can be read only one way. '1,234' can be read in two."""
+def _with_number_marks(source: Source, cells: np.ndarray, continental: bool) -> Source:
+    """Take the decimal and thousands marks from numbers that can be read only one way, as '1,234' cannot."""
     text = "\n".join(cells.ravel())
-    plain = r"(?m)^-?(?:\d+{0}(?:\d\d?|\d{{4,}})|0{0}\d+)$"
-    return max(".,", key=lambda mark: len(re.findall(plain.format(re.escape(mark)), text)))
+
+    def seen(pattern: str, mark: str) -> int:
+        return len(re.findall(f"(?m)^-?(?:{pattern})$".replace("M", re.escape(mark)), text))
+
+    grouped = [mark for mark in ".," if seen(r"[1-9]\d?\d?(?:M\d{3}){2,}", mark) > 2]
+    thousands = source.thousands or (grouped[0] if len(grouped) == 1 else None)
+    fractions = {mark: seen(r"\d+M(?:\d\d?|\d{4,})|0M\d+", mark) for mark in ".," if mark != thousands}
+    undecided = continental and not thousands and not any(fractions.values())
+    commonest = max(fractions, key=fractions.__getitem__)
+    decimal = source.decimal or (None if undecided else commonest)
+    return source.model_copy(update={"decimal": decimal, "thousands": None if thousands == decimal else thousands})

@@ -69,9 +69,12 @@ def test_an_id_cannot_become_a_formula(predict, new):
     assert predict(new[:1].assign(patient="=1+1"))["patient"][0] == "'=1+1"
 
 
-def test_the_input_is_not_overwritten(tmp_path):
+def test_a_file_of_patients_is_not_overwritten(tmp_path):
     table = shutil.copy(FIXTURES / "format-1-patients.csv", tmp_path)
-    assert main(["predict", str(FIXTURES / "format-1.petil"), table, "--out", table]) == 2
+    assert (
+        main(["predict", str(FIXTURES / "format-1.petil"), str(FIXTURES / "format-1-patients.csv"), "--out", table])
+        == 2
+    )
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,10 @@ HARMLESS = {
     "dots for missing": lambda t: csv(t, na_rep=".").encode(),
     "the outcome as 0 and 1": lambda t: csv(t.assign(til=(t["til"] == "Yes") * 1.0)).encode(),
     "the outcome as TRUE": lambda t: csv(t.assign(til=t["til"] == "Yes")).encode(),
+    "stages with a prefix": lambda t: csv(t.assign(cT=t["cT"].replace({"T2": "cT2"}))).encode(),
+    "a level that begins with Total": (
+        lambda t: csv(t.iloc[:, [2, 0, 1, 3, 4, 5, 6]]).replace("TURBT", "Total TUR").encode()
+    ),
     "columns in another order": lambda t: csv(t.iloc[:, ::-1]).encode(),
 }
 
@@ -82,6 +86,7 @@ AMBIGUOUS = {
     r"no header.*columns": lambda t: csv(t, header=False),
     r"'weight', row 6: '<0.1' is not a number.*replace": lambda t: csv(edited(t, "weight", "<0.1")),
     r"'weight', row 6: '1,234' is ambiguous.*thousands": lambda t: csv(edited(t, "weight", "1,234")),
+    r"'8.226' is ambiguous": lambda t: csv(t.assign(age=70, bmi=25, weight=["8.226", "950"] * 30), sep=";"),
     r"'age', row 6: 'inf' is not a number": lambda t: csv(edited(t, "age", "inf")),
     r"'til', row 6: 'Maybe' is neither.*missing": lambda t: csv(edited(t, "til", "Maybe")),
     r"'patient', rows 2, 6: duplicate ids.*repeated_ids": lambda t: csv(edited(t, "patient", t["patient"][0])),
@@ -118,6 +123,13 @@ def test_the_settings_that_messages_name_resolve_them(load, patients, tmp_path):
         ("Outcome not recorded", -1),
         ("Analysed", 59),
     ]
+
+
+@pytest.mark.parametrize("mark", [",", ".", "\u00a0"])
+def test_thousands_that_can_be_read_only_one_way(mark, load, patients):
+    counts = 900_000 + 7_001 * np.arange(60)
+    table = patients.assign(weight=[f"{count:,}".replace(",", mark) for count in counts])
+    assert load(table, predictors={"weight": "numeric"}).cohort.values["weight"].tolist() == counts.tolist()
 
 
 def test_several_sheets_need_a_name(load, patients, tmp_path):
@@ -181,6 +193,13 @@ def test_doubtful_follow_up_is_refused(load, followed):
 
 def test_exclusions_appear_in_the_flow_and_death_competes(load, followed):
     table = edited(edited(edited(followed, "os", -3), "back", 1, row=0), "rfs", 1, row=3)
+    table = edited(table, "rfs", 1, row=59)
     data = load(table, outcome=None, survival=DEATH | {"impossible": "exclude"}, recurrence=RECURRENCE)
     assert ("Negative follow-up time", -1) in data.flow
-    assert data.cohort.outcomes["recurrence"][:4].tolist() == [1, 2, 0, 0]  # the last was lost before dying
+    assert data.cohort.outcomes["recurrence"][:4].tolist() == [1, 2, 0, 2]
+    assert data.cohort.outcomes["recurrence"].iloc[-1] == 0  # unseen for three years before dying
+
+
+def test_follow_up_capped_just_short_of_a_horizon_reaches_it(load, followed):
+    data = load(followed.assign(os=followed["os"].clip(upper=730)), survival=DEATH, horizons=[2])
+    assert data.cohort.outcomes["death_years"].max() == 2
