@@ -6,10 +6,11 @@ Where a baseline would take hours, a sample of its work is timed and the line sa
 from __future__ import annotations
 
 import sys
+import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from petil_utils.cohort.simulate import simulate_cystectomy
 from petil_utils.models import CollinearityFilter, ForwardSelector, MetaClassifier, MidasImputer, SVMGridSearch
 from petil_utils.models.base import Encoder
 from petil_utils.models.recipes import PUBLISHED_GRID, Sample
-from petil_utils.models.resampling import refit, repeated_folds
+from petil_utils.models.resampling import permuted_aucs, refit, repeated_folds
 from petil_utils.models.svm import log_grid
 from petil_utils.protocol import Protocol
 from petil_utils.report.work import Work
@@ -109,17 +110,19 @@ def resampling() -> None:
 
 
 def workers() -> None:
-    import tempfile
-    from pathlib import Path
+    sample = _sample()
+    folds = [fold for repeat in repeated_folds(sample) for fold in repeat]
 
-    sample, seconds, risks = replace(_sample(), protocol=Protocol(repeats=30)), [], []
-    for jobs in (2, 1):
+    def resample(jobs: int) -> np.ndarray:
         with tempfile.TemporaryDirectory() as cache:
-            folds = [fold for repeat in repeated_folds(sample) for fold in repeat]
-            took, refits = timed(Work(Path(cache), jobs).map, refit, sample, folds)
-        seconds.append(took)
-        risks.append(np.concatenate([risk for each in refits for risk in each.held_out.risk.values()]))
-    report("Two workers against one, 150 refits", *seconds, f"start-up included; identical: {np.array_equal(*risks)}")
+            work = Work(Path(cache), jobs)
+            refits = work.map(refit, sample, folds)
+            permuted = work.map(permuted_aucs, (sample, folds[:5], [r.completed for r in refits[:5]]), range(49))
+        return np.concatenate([*permuted, *(risk for each in refits for risk in each.held_out.risk.values())])
+
+    (two, parallel), (one, serial) = timed(resample, 2), timed(resample, 1)
+    note = f"start-up included; identical: {np.array_equal(parallel, serial)}"
+    report("Two workers against one, 50 refits and 49 permutations", two, one, note)
 
 
 def meta() -> None:

@@ -43,7 +43,7 @@ CEILINGS: dict[int, dict[str, int]] = {
     600: {"permutations": 39, "splits": 10, "epochs": 100},
     2_000: {"repeats": 2, "permutations": 19, "splits": 5, "epochs": 30, "selection_folds": 5, "trees": 100},
     5_000: {"repeats": 1, "epochs": 15, "trees": 50, "bootstraps": 500, "cox_imputations": 5},
-    20_000: {"epochs": 5, "outer_folds": 5, "inner_folds": 3, "bootstraps": 200},
+    20_000: {"epochs": 5, "outer_folds": 5, "inner_folds": 3, "bootstraps": 200, "kernel_rows": 2_000},
 }
 
 
@@ -74,7 +74,7 @@ class Protocol(Strict):
     search_seed: int | None = Field(None, ge=0, lt=2**32)
     choice: Literal["holdout", "gap"] = "holdout"
     threshold_on: Literal["out_of_fold", "training"] = "out_of_fold"
-    kernel_rows: int = Field(3_500, ge=50, le=12_000)
+    svm_rows: int = Field(1_500, ge=50, le=10_000)
     repeats: int = Field(10, ge=1, le=200)
     folds: int = Field(5, ge=2, le=20)
     permutations: int = Field(199, ge=0, le=9_999)
@@ -85,6 +85,7 @@ class Protocol(Strict):
     censoring: Literal["weight", "drop"] = "weight"
     competing_death: bool = True
     redundancy: Literal["similar", "published"] = "similar"
+    kernel_rows: int = Field(3_500, ge=50, le=10_000)
     rank_by: Literal["auc", "f1"] = "auc"
     cox_imputations: int = Field(10, ge=2, le=100)
 

@@ -37,7 +37,7 @@ def _smo(K: ndarray, y: ndarray, low: ndarray, high: ndarray, u: ndarray, f: nda
     residual = y - f
     rise, fall = np.where(u < high, 0.0, -BIG), np.where(u > low, 0.0, BIG)  # rules out blocked moves
     i, j, step, floor = 0, 0, 0.0, residual.min() - 1.0
-    for _ in range(max(100_000, 300 * n)):
+    for iteration in range(10_000_000):  # libsvm's limit
         best, Ki, Kj = 0, K[i], K[j]
         for k in range(n):
             residual[k] -= step * (Ki[k] - Kj[k])
@@ -49,7 +49,7 @@ def _smo(K: ndarray, y: ndarray, low: ndarray, high: ndarray, u: ndarray, f: nda
             worst = max(worst, _tagged(gap, k))
             best = max(best, _tagged(gap * abs(gap) / (1.0 + 1e-12 - Ki[k]), k))
         j, floor = best & INDEX, residual[worst & INDEX]
-        if worst == 0 or top - floor < tol:
+        if worst == 0 or top - floor < (tol if iteration < 100_000 else TOLERANCE):
             break
         room_i, room_j = high[i] - u[i], u[j] - low[j]
         step = min((top - residual[j]) / (2.0 + 1e-12 - 2.0 * Ki[j]), room_i, room_j)

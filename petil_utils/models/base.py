@@ -37,7 +37,10 @@ def as_frame(estimator: BaseEstimator, X: Any, reset: bool, allow_nan: bool = Fa
                 X = X.copy()
                 X[name] = X[name].astype(object).astype(then)
         elif not pd.api.types.is_numeric_dtype(now):
-            raise ValueError(f"Column '{name}' holds text. Give it a numeric or category dtype.")
+            X = X.copy()
+            X[name] = X[name].astype(object).map(lambda cell: np.nan if cell is None else cell).infer_objects()
+            if not pd.api.types.is_numeric_dtype(X[name]):
+                raise ValueError(f"Column '{name}' holds text. Give it a numeric or category dtype.")
     values = codes(X)
     if (bad := (np.isinf(values) if allow_nan else ~np.isfinite(values)).any(axis=0)).any():
         raise ValueError(f"Column '{X.columns[bad][0]}' holds NaN or inf. Impute or correct it first.")
@@ -74,12 +77,12 @@ def stratified_folds(cv: Any, y: np.ndarray, groups: np.ndarray | None, random_s
     It is lowered to the size of the smaller class, so that every fold holds both.
     """
     if isinstance(cv, int | np.integer):
-        units = np.arange(len(y)) if groups is None else groups
+        units = np.arange(len(y)) if groups is None else np.asarray(groups)
         count = max(2, min(cv, *(len(np.unique(units[y == side])) for side in (0, 1))))
         splitter = StratifiedKFold if groups is None else StratifiedGroupKFold
         cv = splitter(count, shuffle=random_state is not None, random_state=random_state)
-    cv = check_cv(cv)
-    return list(cv.split(y[:, None], y, groups if "Group" in type(cv).__name__ else None))
+    cv, rows = check_cv(cv, y, classifier=True), np.arange(len(y))
+    return [(rows[a], rows[b]) for a, b in cv.split(y[:, None], y, groups if "Group" in type(cv).__name__ else None)]
 
 
 def subsample(y: np.ndarray, most: int, seed: int = 0) -> np.ndarray:
@@ -159,8 +162,8 @@ class Selector(TransformerMixin, BaseEstimator):
         kept = as_frame(self, X, reset=False).iloc[:, self.kept_]
         return kept if isinstance(X, pd.DataFrame) else kept.to_numpy()
 
-    def get_support(self) -> np.ndarray:
-        return np.isin(np.arange(self.n_features_in_), self.kept_)
+    def get_support(self, indices: bool = False) -> np.ndarray:
+        return np.sort(self.kept_) if indices else np.isin(np.arange(self.n_features_in_), self.kept_)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])

@@ -36,7 +36,8 @@ class CollinearityFilter(Selector):
 
     Attributes
     ----------
-    correlation_ : Pearson's r; for a nominal column, the correlation ratio or Cramér's V.
+    correlation_ : Pearson's r; for a nominal column, the correlation ratio or Cramér's V,
+        corrected for chance.
     mutual_information_ : (fold, column), for the columns that are in a pair.
     pairs_ : each collinear pair, with its correlation and the member dropped.
     dropped_ : the names of the dropped columns.
@@ -49,7 +50,9 @@ class CollinearityFilter(Selector):
     def fit(self, X: Any, y: Any) -> CollinearityFilter:
         X = as_frame(self, X, reset=True)
         y, names = binary_target(self, X, y), X.columns
-        r, _ = correlation(codes(X), is_nominal(X))
+        r, freedom = correlation(codes(X), nominal := is_nominal(X))
+        chance = np.minimum(np.maximum.outer(freedom, freedom) / (len(y) - 1), 0.999)  # many levels fit anything
+        r = np.where(nominal | nominal[:, None], np.sqrt(np.maximum(r**2 - chance, 0) / (1 - chance)), r)
         found = np.argwhere(np.triu(abs(r) >= self.threshold - 1e-12, 1))
         paired = X.iloc[:, np.unique(found)]
         information = mutual_information(paired, y, self.random_state) if len(found) else pd.DataFrame()

@@ -77,7 +77,7 @@ def fit_horizons(shared: tuple[Sample, list[Task], list[str]], fold: Fold) -> Ho
     values, cox, choices = codes(completed), [], {}
     layers: dict[str, list[Layer]] = {}
     for endpoint in dict.fromkeys(name for name, _ in tasks):
-        horizons, by_horizon, prevalences = [years for name, years in tasks if name == endpoint], [], []
+        horizons, by_horizon = [years for name, years in tasks if name == endpoint], []
         for years in horizons:
             rows, truth = truth_at(train, (endpoint, years))
             known, y, seed = (
@@ -93,18 +93,19 @@ def fit_horizons(shared: tuple[Sample, list[Task], list[str]], fold: Fold) -> Ho
             fitted = {"meta": meta.fit(known.X, y, truth.weight, known.groups)}
             by_horizon.append(fitted | {name: model.fit(known.X, y, truth.weight) for name, model in plain.items()})
             choices[endpoint, years] = {"predictors": len(meta.selected_), **meta.triplet_}
-            prevalences.append(plain["logistic"].threshold_)
         for name in by_horizon[0]:
             layers.setdefault(name, []).append(Chain([Beside([each[name].model_ for each in by_horizon]), Rising()]))
         if len(fold.test):
             rows, time, status = follow_up(train, endpoint)
             Z, penalty = plain["logistic"].design_(values), plain["logistic"].penalty_
-            risk = cox_risk(Z[fold.train][rows], time, status, penalty, Z[fold.test], horizons)
-            cox.append(np.stack([risk, risk > prevalences], axis=2).reshape(len(risk), -1))
+            risk = cox_risk(Z[fold.train][rows], time, status, penalty, Z, horizons)
+            risk, average = risk[fold.test], risk[fold.train].mean(axis=0)
+            cox.append(np.stack([risk, risk > average], axis=2).reshape(len(risk), -1))
     models: dict[str, Layer] = {name: Beside(parts) for name, parts in layers.items()}
     if not len(fold.test):
         return HorizonFit(fold, {}, choices, models, imputation)
-    outputs = {name: model(values[fold.test]) for name, model in models.items()} | {"cox": np.hstack(cox)}
+    outputs = {name: model(values[fold.test]).round(12) for name, model in models.items()}
+    outputs = {"meta": outputs["meta"], "cox": np.hstack(cox).round(12)} | outputs
     return HorizonFit(fold, outputs, choices, {}, None)
 
 
@@ -128,10 +129,15 @@ def cox_risk(
                 warnings.simplefilter("ignore")  # of rare levels, which the penalty takes care of
                 ridge = max(penalty, 1.0) / len(Z) / Z[:, varies].var(axis=0)  # lifelines standardises
                 beta[varies] = CoxPHFitter(penalizer=ridge).fit(frame, "step", "event", batch_mode=True).params_
-        at_risk = np.bincount(step, np.exp(Z @ beta), len(grid))[::-1].cumsum()[::-1]
-        hazards[cause - 1] = np.outer(
-            np.exp(new @ beta), np.bincount(step, event, len(grid)) / np.maximum(at_risk, 1e-300)
+        # Efron's baseline, to match lifelines' coefficients: tied events leave the risk set one by one.
+        relative, tied = np.exp(Z @ beta), np.sort(step[event])
+        at_risk, leaving = (
+            np.bincount(step, relative, len(grid))[::-1].cumsum()[::-1],
+            np.bincount(step, relative * event),
         )
+        gone = (np.arange(len(tied)) - np.searchsorted(tied, tied)) / np.bincount(step, event)[tied]
+        baseline = np.bincount(tied, 1 / (at_risk[tied] - gone * leaving[tied]), len(grid))
+        hazards[cause - 1] = np.outer(np.exp(new @ beta), baseline)
     total = hazards.sum(axis=0)
     leaving = -np.diff(np.exp(-total.cumsum(axis=1)), prepend=1.0)
     return (leaving * hazards[0] / np.maximum(total, 1e-300)).cumsum(axis=1)[:, np.searchsorted(grid, horizons)]

@@ -109,7 +109,9 @@ class MetaClassifier(RiskClassifier):
         design.source = kept[design.source]
         folds = [
             (oversample(y, weight * np.bincount(train, minlength=len(y)), rng), holdout)
-            for train, holdout in stratified_folds(self.cv, y, None if groups is None else groups[used], seed)
+            for train, holdout in stratified_folds(
+                self.cv, y, None if groups is None else np.asarray(groups)[used], seed
+            )
         ]
         problem = Problem(design(codes(X)), y, folds, oversample(y, weight, rng), self.kernel_rows, seed)
         prior = logit(np.average(y, weights=weight))

@@ -45,6 +45,8 @@ class MidasImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.backend = backend
 
     def fit(self, X: Any, y: Any = None) -> MidasImputer:
+        if self.backend not in ("midas", "midaspy") or min(self.epochs, self.draws) < 1:
+            raise ValueError("backend must be 'midas' or 'midaspy', and epochs and draws at least 1.")
         X = as_frame(self, X, reset=True, allow_nan=True)
         values, rng = codes(X), np.random.default_rng(draw_seed(self.random_state))
         unordered = (level_counts(X) > 0) & np.array([not getattr(d, "ordered", False) for d in X.dtypes])
@@ -81,7 +83,7 @@ def _like(frame: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
     columns = {
         name: pd.Categorical.from_codes(column.astype(int), dtype=dtype)
         if isinstance(dtype, pd.CategoricalDtype)
-        else pd.Series(column).astype(dtype).array
+        else pd.Series(column).astype(dtype if dtype.kind == "f" or not np.any(column % 1) else float).array
         for (name, dtype), column in zip(frame.dtypes.items(), values.T)
     }
     return pd.DataFrame(columns, frame.index)

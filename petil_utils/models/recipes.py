@@ -69,7 +69,7 @@ def svm_step(protocol: Protocol, seed: int, grouped: bool = False) -> MCCThresho
     Cs, gammas = PUBLISHED_GRID if p.grid == "published" else (None, None)
     unstratified = p.grid == "published" and not grouped
     cv = KFold(p.search_folds, shuffle=True, random_state=own_seed) if unstratified else p.search_folds
-    search = SVMGridSearch(Cs, gammas, cv, p.choice, p.kernel_rows, own_seed)
+    search = SVMGridSearch(Cs, gammas, cv, p.choice, p.svm_rows, own_seed)
     return MCCThreshold(search, 5 if p.threshold_on == "out_of_fold" else None, derive_seed(seed, "threshold"))
 
 

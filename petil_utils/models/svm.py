@@ -31,7 +31,7 @@ def log_grid(Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 class KernelSVM(BinaryClassifier):
     """``SVC(kernel='rbf')`` on the compiled solver. It learns from at most ``max_rows`` rows."""
 
-    def __init__(self, C: float = 1.0, gamma: float | None = None, max_rows: int = 3_500) -> None:
+    def __init__(self, C: float = 1.0, gamma: float | None = None, max_rows: int = 10_000) -> None:
         self.C = C
         self.gamma = gamma
         self.max_rows = max_rows
@@ -79,7 +79,7 @@ class SVMGridSearch(KernelSVM):
         gammas: Any = None,
         cv: Any = 5,
         choice: str = "holdout",
-        max_rows: int = 3_500,
+        max_rows: int = 10_000,
         random_state: Any = None,
     ) -> None:
         self.Cs = Cs
@@ -110,6 +110,7 @@ class SVMGridSearch(KernelSVM):
             return np.bincount(index.ravel(), np.bincount(part, minlength=len(Z))[rows], len(sign))
 
         folds = [(weight(a), weight(b)) for a, b in stratified_folds(self.cv, y01, groups, self.random_state)]
+        folds = [fold for fold in folds if fold[1].any()]  # sampling rows can empty a small fold
         self.n_splits_ = len(folds)
         folds.append((weight(rows), weight(rows)))  # the refit, to see where it would be constant
         Cs, position = np.unique(self.Cs_, return_inverse=True)

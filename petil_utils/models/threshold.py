@@ -62,11 +62,11 @@ class MCCThreshold(BinaryClassifier):
         if self.cv is None:
             self.margins_ = _margin(self.estimator_, X)
         else:
-            tuned, self.margins_ = (getattr(self.estimator_, "best_estimator_", self.estimator_), np.zeros(len(y)))
-            for train, holdout in stratified_folds(self.cv, y, groups, self.random_state):
-                if np.ptp(y[train]):
-                    fitted = clone(tuned).fit(_safe_indexing(X, train), y[train])
-                    self.margins_[holdout] = _margin(fitted, _safe_indexing(X, holdout))
+            tuned = getattr(self.estimator_, "best_estimator_", self.estimator_)
+            folds = [fold for fold in stratified_folds(self.cv, y, groups, self.random_state) if np.ptp(y[fold[0]])]
+            refits = ((clone(tuned).fit(_safe_indexing(X, train), y[train]), holdout) for train, holdout in folds)
+            self.margins_ = np.concatenate([_margin(fitted, _safe_indexing(X, holdout)) for fitted, holdout in refits])
+            y = y[np.concatenate([holdout for _, holdout in folds])]
         self.slope_, self.intercept_ = fit_rising_sigmoid(self.margins_, y, np.ones(len(y)))
         self.curve_ = mcc_curve(self.margins_, y).assign(threshold=lambda curve: self.risk(curve["cut"]))
         tied = self.curve_[self.curve_["mcc"] >= self.curve_["mcc"].max() - 1e-12]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Iterable
@@ -98,7 +99,7 @@ class Analysis:
 
     def compare(self, refits: list[Refit]) -> Comparison:
         truth, folds = Truth.of(self.sample.y, groups=self.sample.groups), [r.held_out for r in refits]
-        return Comparison(truth, folds, self.protocol.bootstraps, self.seed("bootstrap"))
+        return Comparison(truth, folds, self.protocol.bootstraps, self.seed("bootstrap"), bool(self.study.validate_by))
 
     def permutation_test(self, refits: list[Refit]) -> tuple[pd.DataFrame, dict[str, float | None]]:
         """AUCs on the first repeat's folds (row 0 observed, then each shuffle), and their P values."""
@@ -151,6 +152,7 @@ def open_study(study: str, settings: Iterable[str] | str = (), chapter: int = 1)
 
     _refuse_unknown_parameters()
     path = study if study in bundled_studies() else Path(os.environ.get("PETIL_STUDY_FOLDER", ""), study)
+    settings = json.loads(os.environ.get("PETIL_SETTINGS", "null")) or settings
     data = load_data(load_study(path, [settings] if isinstance(settings, str) else settings))
     if os.environ.get("PETIL_EXPECT", data.fingerprint) != data.fingerprint:
         raise InputError("The study file or its data changed during the run. Run it again.")

@@ -43,7 +43,8 @@ def grouped(data: Data, values: pd.DataFrame, name: str) -> pd.Series:
     if column.dtype == "category":
         return column.cat.remove_unused_categories()
     is_age = data.label(name).lower().replace("_", " ").split()[0] == "age" and 30 < reference.median() < 100
-    thirds = sorted({float(f"{cut:.3g}") for cut in reference.quantile([1 / 3, 2 / 3]).fillna(0)})
+    second = reference[reference > reference.min()].min()  # a cut at the minimum would split nothing off
+    thirds = sorted({float(f"{cut:.4g}") for cut in reference.quantile([1 / 3, 2 / 3]).clip(second).fillna(0)})
     return band(column, SEER_AGES if is_age else thirds).cat.remove_unused_categories()
 
 

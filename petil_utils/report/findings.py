@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..models.horizons import HorizonFit, Task, follow_up, truth_at
+from ..stats.association import codes
 from ..stats.censoring import cumulative_incidence
 from ..stats.comparison import Comparison
 from ..stats.metrics import Metric, Truth
@@ -15,7 +16,7 @@ from ..stats.sample_size import riley_binary, riley_survival
 from . import plots
 from .analysis import Analysis
 from .show import panels, wrap
-from .words import MODELS, capital, count, fixed, interval, p_equals
+from .words import MODELS, capital, count, fixed, interval, listing, p_equals
 
 
 def model_name(analysis: Analysis, model: str) -> str:
@@ -35,15 +36,16 @@ def validation_scheme(analysis: Analysis) -> str:
     return f"{len(repeats)} rounds of " * (len(repeats) > 1) + f"{len(repeats[0])}-fold cross-validation"
 
 
-def is_supported(comparison: Comparison, p: float | None) -> bool:
-    return comparison.recommended != "prevalence" and comparison.corrected_auc.low > 0.5 and (p is None or p <= 0.05)
+def is_supported(analysis: Analysis, comparison: Comparison, p: float | None) -> bool:
+    level = max(0.05, 1 / (analysis.protocol.permutations + 1))  # too few shuffles cannot reach 0.05
+    return comparison.recommended != "prevalence" and comparison.corrected_auc.low > 0.5 and (p or 0) <= level
 
 
 def verdict(analysis: Analysis, comparison: Comparison, p: float | None) -> list[str]:
     """Whether the data support a claim, which model to take, and how PETIL's own did."""
     best, auc, outcome = comparison.recommended, comparison.corrected_auc, analysis.data.event_label()
     test = "no permutation test was run" if p is None else f"permutation test, {p_equals(p)}"
-    if is_supported(comparison, p):
+    if is_supported(analysis, comparison, p):
         grade = ("weak", "modest", "moderate", "strong")[np.digitize(auc.estimate, [0.6, 0.7, 0.8])]
         claim = f"The predictors carry {grade} information about {outcome} ({test})."
     else:
@@ -52,10 +54,11 @@ def verdict(analysis: Analysis, comparison: Comparison, p: float | None) -> list
     if best == "prevalence":
         choice = "No model could be told apart from giving everyone the same risk, so the prevalence is recommended."
     else:
+        which = f" ({analysis.label(analysis.final().single)})" if best == "single" else ""
         choice = (
-            f"The recommended model{'' if is_supported(comparison, p) else ', if one must be used,'} is "
-            f"{'the ' * (best in ('single', 'forest'))}{MODELS[best]}, with an AUC of {interval(auc, 3, True)} in "
-            f"{validation_scheme(analysis)}, corrected for having been chosen."
+            f"The recommended model{'' if is_supported(analysis, comparison, p) else ', if one must be used,'} is"
+            f" {'the ' * (best in ('single', 'forest'))}{MODELS[best]}{which}, with an AUC of {interval(auc, 3, True)}"
+            f" in {validation_scheme(analysis)}, corrected for having been chosen."
         )
     own = f"PETIL's SVM reached {interval(comparison.auc('petil'), 3, True)}"
     if best == "petil":
@@ -63,6 +66,27 @@ def verdict(analysis: Analysis, comparison: Comparison, p: float | None) -> list
     gap = comparison.difference("petil", best)
     told = "is clearly against it" if gap.high < 0 else "is clearly in its favour" if gap.low > 0 else "could be chance"
     return [claim, choice, f"{own} on the same folds; the difference, {interval(gap, 3)}, {told}."]
+
+
+def external_scores(analysis: Analysis, name: str) -> tuple[Truth, dict[str, np.ndarray]]:
+    """An external cohort's known outcomes, and each final model's (patient, [risk, call]) table for them."""
+    final, known = analysis.final(), analysis.data.external[name].outcomes["outcome"].notna().to_numpy()
+    assert final.imputation
+    seen, completed = analysis.data.external[name].take(known), final.imputation(codes(analysis.external(name))[known])
+    return Truth.of(seen.y, groups=seen.groups), {model: layer(completed) for model, layer in final.models.items()}
+
+
+def external_verdict(analysis: Analysis, model: str) -> str:
+    """How a final model did in each external cohort that has outcomes."""
+    parts = []
+    for name in analysis.data.external:
+        truth, outputs = external_scores(analysis, name)
+        if truth.both_classes:
+            parts.append(f"had an AUC of {interval(truth.auc(outputs[model][:, 0]), 3, True)} in {name}")
+        elif len(truth.y):
+            right = int((outputs[model][:, 1] == truth.y).sum())
+            parts.append(f"called {right} of {len(truth.y)} correctly in {name}, where all had one outcome")
+    return f"Refitted on all these patients, the recommended model {listing(parts)}." if parts else ""
 
 
 def auc_figure(comparison: Comparison) -> tuple[Figure, str]:
@@ -99,7 +123,7 @@ def size_sentence(analysis: Analysis, needed: int, have: int) -> str:
 
 def observed_risk(analysis: Analysis, task: Task) -> Metric | None:
     """Cumulative incidence at the horizon, unless follow-up has ended by then."""
-    _, time, status = follow_up(analysis.survival, task[0])
+    time, status = analysis.survival.y[[f"{task[0]}_years", task[0]]].dropna().to_numpy().T
     reached = time.max() >= task[1] or status[time == time.max()].all()
     return Metric(*np.ravel(cumulative_incidence(time, status, np.array([task[1]])))) if reached else None
 
@@ -113,6 +137,8 @@ def held_out(analysis: Analysis, fits: list[HorizonFit], task: Task) -> dict[str
 def horizon_performance(analysis: Analysis, fits: list[HorizonFit], task: Task) -> dict[str, dict[str, Any]]:
     (rows, truth), results = truth_at(analysis.survival, task), {}
     outputs, followed = held_out(analysis, fits, task), follow_up(analysis.survival, task[0])[0]
+    for number, fit in enumerate(fits):
+        truth.folds[np.isin(rows, fit.fold.test)] = number
     everyone = Truth.of(np.zeros(len(followed)), groups=analysis.survival.patients[followed])
     for name, out in outputs.items():
         results[name] = truth.performance(*out[rows].T) | {
@@ -122,9 +148,13 @@ def horizon_performance(analysis: Analysis, fits: list[HorizonFit], task: Task) 
     return results
 
 
+def best_comparator(results: dict[str, dict[str, Any]]) -> str:
+    return max((name for name in results if name != "meta"), key=lambda name: results[name]["auc"].estimate)
+
+
 def horizon_verdict(analysis: Analysis, task: Task, results: dict[str, dict[str, Any]]) -> str:
     auc = results["meta"]["auc"]
-    rival = max((name for name in results if name != "meta"), key=lambda name: results[name]["auc"].estimate)
+    rival = best_comparator(results)
     gap = results[rival]["meta_gain"]
     told = "better than" if gap.low > 0 else "worse than" if gap.high < 0 else "not clearly different from"
     return (

@@ -31,7 +31,7 @@ def seconds(chapter: int, data: Data, jobs: int) -> float:
     n, p, s = len(data.cohort), len(data.predictors), data.protocol
     impute = s.epochs * (5e-4 + n * (3e-6 + 5e-8 * p)) * (12 if s.imputer == "midaspy" else 1)
     forests = s.selection_folds * s.trees * n * 8e-8 * (4 + p**0.5)
-    fit = 0.06 + forests + 2.5e-7 * min(n, s.kernel_rows) ** 2 + 0.2 * (s.grid == "published") + 5e-7 * n * p
+    fit = 0.06 + forests + 2.5e-7 * min(n, s.svm_rows) ** 2 + 0.2 * (s.grid == "published") + 5e-7 * n * p
     fits = s.repeats * s.folds + s.splits
     tasks = len(data.study.endpoints) * len(data.study.horizons) * (s.outer_folds + 1) * (s.inner_folds + 1)
     work = {

@@ -62,12 +62,28 @@ def _with_range(part: Part, layer: Layer, values: np.ndarray) -> np.ndarray:
     values[incomplete] = tables[:, 0]
     outputs = layer(values).reshape(len(values), -1, 2)
     low, high = outputs[:, :, 0].copy(), outputs[:, :, 0].copy()
+
+    def risks(model: Layer) -> np.ndarray:
+        return model(tables.reshape(-1, values.shape[1]))[:, ::2].reshape(*tables.shape[:2], -1)
+
     if incomplete.any():
-        drawn = pd.DataFrame(tables.reshape(-1, values.shape[1]))
-        same = pd.factorize(pd.util.hash_pandas_object(drawn, index=False))[0]  # draws often agree
-        risks = layer(drawn.to_numpy()[np.unique(same, return_index=True)[1]])[same, ::2].reshape(*tables.shape[:2], -1)
-        low[incomplete], high[incomplete] = risks.min(axis=1), risks.max(axis=1)
+        if layer is part.models.get("meta"):  # too slow for every draw, so the regression picks the two extremes
+            ranked = risks(part.models["logistic"]).mean(axis=2).round(12).argsort(axis=1, kind="stable")
+            tables = np.take_along_axis(tables, ranked[:, [0, -1], None], 1)
+        drawn = np.concatenate([outputs[incomplete, None, :, 0], risks(layer)], axis=1)
+        low[incomplete], high[incomplete] = drawn.min(axis=1), drawn.max(axis=1)
     return np.dstack([outputs, low, high])
+
+
+def refuse_to_overwrite(out: Path, table: Path) -> None:
+    """Only an earlier file of risks may be replaced."""
+    if out.suffix.lower() != ".csv":
+        raise InputError(f"The risks are written as CSV, so {out} should end in .csv.")
+    if out.is_file() and out.stat().st_size:
+        with out.open("rb") as file:
+            ours = b"imputed,out_of_range" in file.readline()
+        if not ours or out.resolve() == table.resolve():
+            raise InputError(f"--out would overwrite {out}, which is not an earlier result. Choose another name.")
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
@@ -76,11 +92,9 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     for name in frame.select_dtypes(object):
         frame[name] = frame[name].map({cell: inert(cell) for cell in frame[name].unique()})
     draft = path.with_name(f".{path.name}.{os.getpid()}")
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
         frame.to_csv(draft, index=False)
         draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path} ({error.strerror}). Close it, or choose another --out.") from None
     finally:
         draft.unlink(missing_ok=True)

@@ -11,6 +11,7 @@ import pandas as pd
 from ..cohort.load import Cohort, Data
 from ..models.resampling import refit
 from ..models.saved import Part, SavedModel, save_model
+from ..stats.association import codes
 from .analysis import Analysis
 from .predict import write_csv
 from .work import Work
@@ -33,14 +34,13 @@ def write_private(data: Data, work: Work, results: dict[str, Any], folder: Path)
         parts.append(Part([""], final.imputation, final.models, comparison.recommended))
         risks = {f"risk_{m}": pd.Series(comparison.risk(m).mean(axis=0), comparison.scored) for m in comparison.models}
         write("held_out.csv", analysis.cohort, risks)
-        pipeline, _ = analysis.fitted()
         for number, (name, cohort) in enumerate(data.external.items(), 1):
-            X = analysis.external(name)
-            write(
-                f"external_{number}.csv",
-                cohort,
-                {"risk": pipeline.predict_proba(X)[:, 1], "class": pipeline.predict(X)},
-            )
+            completed = final.imputation(codes(analysis.external(name)))
+            outputs = {model: final.models[model](completed) for model in (comparison.recommended, "petil")}
+            columns = {
+                f"{kind}_{m}": out[:, k] for m, out in outputs.items() for k, kind in enumerate(("risk", "class"))
+            }
+            write(f"external_{number}.csv", cohort, columns)
         if not results.get("resampling", {}).get("supported", True):
             caution = "Validation did not show that this model predicts better than chance; see its report."
     if study.endpoints and (fits := analysis.nested()):

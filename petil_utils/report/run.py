@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -68,15 +69,16 @@ def _execute_all(
     study: str, settings: list[str], data: Data, notebooks: dict[int, Path], work: Work, options: Options
 ) -> dict[str, Path]:
     """Each notebook's folder of outputs, summary first. A folder is reused while nothing it depends on changes."""
-    # The study is named by file alone, since an executed notebook is shared and a path can say too much.
+    # An executed notebook is shared, and a path can say too much, so paths travel in the environment.
     named = study if study in bundled_studies() else data.study.path.name
-    parameters = {"study": named, "settings": settings}
+    parameters = {"study": named, "settings": [setting for setting in settings if not re.search(r"[/\\]", setting)]}
     inputs = digest((named, settings, data.fingerprint, data.study.path.read_bytes()))
     environment = {
         "PETIL_CACHE": str(work.folder.parent),
         "PETIL_JOBS": str(options.jobs),
         "PETIL_SCHEDULER": options.scheduler or "",
         "PETIL_STUDY_FOLDER": str(data.study.path.parent),
+        "PETIL_SETTINGS": json.dumps(settings),
         "PETIL_EXPECT": data.fingerprint,
     }
     (chapters := work.folder / "chapters").mkdir(exist_ok=True)

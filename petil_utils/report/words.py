@@ -40,7 +40,7 @@ def p_value(p: float) -> str:
 
 
 def p_equals(p: float) -> str:
-    return "P < 0.001" if p < 0.001 else f"P = {p_value(p)}"
+    return "P < 0.001" if p < 0.001 else f"P {'= ' * math.isfinite(p)}{p_value(p)}"
 
 
 def count(n: float, noun: str) -> str:

@@ -82,6 +82,8 @@ def cluster(address: str) -> Iterator[int]:
         raise InputError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from None
     with client:
         try:
+            if not client.nthreads():
+                print(f"Waiting up to ten minutes for a worker at {address}.", file=sys.stderr, flush=True)
             client.wait_for_workers(1, timeout=600)
             workers = client.run(versions)
         except Exception as error:

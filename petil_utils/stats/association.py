@@ -49,15 +49,18 @@ def correlation(values: np.ndarray, nominal: np.ndarray) -> tuple[np.ndarray, np
     return np.where(nominal | nominal[:, None], np.sqrt(squared), r[np.ix_(starts, starts)]), sizes
 
 
-def discretise(X: pd.DataFrame, bins: int = 10) -> np.ndarray:
-    """Whole numbers from zero: categories as they are, numbers in quantile bins, and -1 for missing."""
-    values = codes(X)
+def discretise(X: pd.DataFrame) -> np.ndarray:
+    """Whole numbers from zero: categories as they are, and -1 for missing.
+
+    Numbers go into three to ten quantile bins, of 100 rows or more where there are rows enough.
+    """
+    values, bins = codes(X), np.clip(len(X) // 100, 3, 10)
     for j in np.flatnonzero(level_counts(X) == 0):
         column = values[:, j]
         known = ~np.isnan(column)
         cuts = np.unique(column[known])
         if len(cuts) > bins:
-            cuts = np.unique(np.quantile(column[known], np.arange(1, bins) / bins))
+            cuts = np.unique(np.quantile(column[known], np.arange(1, bins) / bins).clip(max=cuts[-2]))
         column[known] = np.searchsorted(cuts, column[known])
     return np.nan_to_num(values, nan=-1).astype(int)
 

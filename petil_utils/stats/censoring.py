@@ -49,7 +49,10 @@ def outcome_at(
 
 
 def why_not_estimable(time: np.ndarray, status: np.ndarray, horizon: float) -> str | None:
-    events, followed = int(np.sum((status == 1) & (time <= horizon))), int(np.sum(time > horizon))
+    events, followed = (
+        int(np.sum((status == 1) & (time <= horizon))),
+        int(np.sum((time > horizon) | (time == horizon) & (status == 0))),
+    )
     if followed < MIN_AT_HORIZON:
         return f"too little follow-up ({followed} still at risk; {MIN_AT_HORIZON} are needed)"
     return f"too few events ({events}; {MIN_AT_HORIZON} are needed)" if events < MIN_AT_HORIZON else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -52,6 +52,7 @@ class Comparison:
     folds: list[HeldOut]
     bootstraps: int
     seed: int
+    blocks: bool = False  # the folds are centres or periods, so their spread is not sampling error
 
     @property
     def models(self) -> list[str]:
@@ -64,7 +65,8 @@ class Comparison:
 
     @property
     def truth(self) -> Truth:
-        return self.everyone[self.scored]
+        numbers = self._by_repeat([np.full(len(fold.rows), k) for k, fold in enumerate(self.folds)])
+        return replace(self.everyone[self.scored], folds=numbers)
 
     def _by_repeat(self, values: list[np.ndarray]) -> np.ndarray:
         order = np.argsort(np.concatenate([fold.rows for fold in self.folds]), kind="stable")
@@ -83,6 +85,9 @@ class Comparison:
     @cached_property
     def _errors(self) -> tuple[np.ndarray, int]:
         """Nadeau and Bengio's standard error of every paired difference, and its degrees of freedom."""
+        if self.blocks:
+            inside = self._bootstrap[0]
+            return (inside[:, :, None] - inside[:, None, :]).std(axis=0), len(self.scored)
         right, pairs = concordance(self.everyone.y, self.folds, np.ones((1, len(self.everyone.y))))
         usable = pairs[:, 0] > 0
         share, count = pairs[usable, 0] / pairs.sum(), int(usable.sum())
@@ -118,9 +123,17 @@ class Comparison:
         usable = ~np.isnan(inside[0] + outside[0])
         return inside[:, usable].T, outside[:, usable].T
 
+    def _interval(self, estimate: float, resampled: np.ndarray) -> Metric:
+        low, high = np.quantile(resampled, [0.025, 0.975])
+        return (
+            self.truth.without_spread(estimate)
+            if low == 1
+            else Metric(estimate, min(low, estimate), max(high, estimate))
+        )
+
     def auc(self, model: str) -> Metric:
         i = self.models.index(model)
-        return Metric(self._aucs[i], *np.quantile(self._bootstrap[1][:, i], [0.025, 0.975]))
+        return self._interval(self._aucs[i], self._bootstrap[1][:, i])
 
     @cached_property
     def corrected_auc(self) -> Metric:
@@ -131,10 +144,7 @@ class Comparison:
         """
         inside, outside = self._bootstrap
         chosen = outside[np.arange(len(inside)), [self._choose(aucs) for aucs in inside]]
-        own = self.auc(self.recommended)
-        low, high = np.quantile(chosen, [0.025, 0.975])
-        estimate = min(chosen.mean(), own.estimate)
-        return Metric(estimate, min(low, estimate), max(high, estimate))
+        return self._interval(min(chosen.mean(), self.auc(self.recommended).estimate), chosen)
 
     def performance(self, model: str) -> dict[str, Metric | None]:
         metrics = self.truth.performance(self.risk(model), self.called(model)) | {"auc": self.auc(model)}

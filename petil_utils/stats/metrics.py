@@ -57,19 +57,23 @@ def wilson(share: float, n: float) -> Metric:
 
 @dataclass
 class Truth:
-    """Observed outcomes, against which risks are scored. A metric that cannot be estimated is None."""
+    """Observed outcomes, against which risks are scored. A metric that cannot be estimated is None.
+
+    The AUC compares only rows of the same fold, as their risks come from the same fitted model.
+    """
 
     y: np.ndarray
     weight: np.ndarray
     groups: np.ndarray
+    folds: np.ndarray
 
     @classmethod
     def of(cls, y: np.ndarray, weight: np.ndarray | None = None, groups: np.ndarray | None = None) -> Truth:
         weight = np.ones(len(y)) if weight is None else weight
-        return cls(np.asarray(y, float), weight, np.arange(len(y)) if groups is None else groups)
+        return cls(np.asarray(y, float), weight, np.arange(len(y)) if groups is None else groups, np.zeros(len(y)))
 
     def __getitem__(self, rows: np.ndarray) -> Truth:
-        return Truth(self.y[rows], self.weight[rows], self.groups[rows])
+        return Truth(self.y[rows], self.weight[rows], self.groups[rows], self.folds[..., rows])
 
     @property
     def both_classes(self) -> bool:
@@ -95,23 +99,37 @@ class Truth:
         top = self.weight @ np.atleast_2d(hits * among).mean(axis=0)
         return wilson(top / base.sum(), min(self._patients(base), base.sum())) if base.sum() else None
 
+    def _repeats(self, risk: np.ndarray) -> list[tuple[np.ndarray, list[np.ndarray]]]:
+        """Each repeat's risks, with the rows of each of its folds."""
+        risk = np.atleast_2d(risk)
+        return [
+            (r, [folds == f for f in np.unique(folds)])
+            for r, folds in zip(risk, np.broadcast_to(self.folds, risk.shape))
+        ]
+
     def delong(self, risk: np.ndarray) -> tuple[float, np.ndarray]:
         """The AUC and each row's influence on it, whose norm is DeLong's standard error."""
-        case, placement = self.y == 1, np.zeros(len(self.y))
-        share = self.weight / np.where(case, self.weight[case].sum(), self.weight[~case].sum())
-        for r in (repeats := np.atleast_2d(risk)):
-            placement[case] += weight_below(r[case], r[~case], share[~case]) / len(repeats)
-            placement[~case] += weight_below(-r[~case], -r[case], share[case]) / len(repeats)
-        area, size = share[case] @ placement[case], np.where(case, case.sum(), (~case).sum())
-        return area, share * (placement - area) * np.sqrt(size / np.maximum(size - 1, 1))
+        case, (won, met), w = self.y == 1, np.zeros((2, len(self.y))), self.weight
+        for r, folds in self._repeats(risk):
+            for cases, controls in ((rows & case, rows & ~case) for rows in folds):
+                met += cases * w[controls].sum() + controls * w[cases].sum()
+                won[cases] += weight_below(r[cases], r[controls], w[controls])
+                won[controls] += weight_below(-r[controls], -r[cases], w[cases])
+        pairs, size = w @ met or np.nan, np.where(case, case.sum(), (~case).sum())
+        area = np.minimum(w @ won / pairs, 1.0)
+        return area, 2 * w * (won - area * met) / pairs * np.sqrt(size / np.maximum(size - 1, 1))
+
+    def without_spread(self, estimate: float) -> Metric:
+        """For a perfect score, whose usual interval has no width: Wilson's, on the smaller class."""
+        return wilson(estimate, min(self._patients(self.weight * side) for side in (self.y, 1 - self.y)))
 
     def auc(self, risk: np.ndarray) -> Metric | None:
-        """DeLong's interval, on the logit scale. With no spread, Wilson's on the smaller class."""
+        """DeLong's interval, on the logit scale."""
         if not self.both_classes:
             return None
         area, influence = self.delong(risk)
-        if self._error(influence) < 1e-9:
-            return wilson(area, min(self._patients(self.weight * side) for side in (self.y, 1 - self.y)))
+        if not self._error(influence) > 1e-9:
+            return None if np.isnan(area) else self.without_spread(area)
         half = Z95 * self._error(influence) / (area * (1 - area))
         return Metric(area, expit(logit(area) - half), expit(logit(area) + half))
 
@@ -121,13 +139,15 @@ class Truth:
 
     def calibration(self, risk: np.ndarray, slope: bool) -> Metric | None:
         """The calibration slope, or else the intercept with the slope held at one. Sandwich intervals."""
-        scores, estimates, influences = log_odds(np.atleast_2d(risk)), [], []
+        estimates, influences = [], []
         if not self.both_classes:
             return None
-        for score in scores:
+        for score, folds in self._repeats(log_odds(risk)):
+            for rows in folds if slope else ():
+                score[rows] -= np.average(score[rows], weights=self.weight[rows])
             if slope and (np.ptp(score) < 1e-9 or abs(auc(self.y, score, self.weight) - 0.5) > 0.5 - 1e-9):
                 return None
-            Z, offset = (with_intercept(score - score.mean()), 0.0) if slope else (np.ones((len(score), 1)), score)
+            Z, offset = (with_intercept(score), 0.0) if slope else (np.ones((len(score), 1)), score)
             coef, hessian, _ = fit_logistic(Z, self.y, self.weight, offset=offset)
             estimates.append(coef[-1])
             influences.append(Z @ np.linalg.inv(hessian)[-1] * self.weight * (self.y - expit(Z @ coef + offset)))
@@ -145,6 +165,8 @@ class Truth:
         cells = self._cells(called)
         table = cells @ self.weight
         gradient = (measure(*(table[:, None] + 1e-6 * np.eye(4))) - measure(*table)) / 1e-6
+        if measure(*table) > 1 - 1e-9:
+            return self.without_spread(1.0)
         return self._normal(float(measure(*table)), self.weight * (gradient @ cells), low, 1.0)
 
     def performance(self, risk: np.ndarray, called: np.ndarray) -> dict[str, Metric | None]:
@@ -172,7 +194,8 @@ class Truth:
     def calibration_curve(self, risk: np.ndarray) -> tuple[np.ndarray, Metric]:
         """Observed against predicted risk: a three-knot natural spline in the log odds, with its band."""
         score = log_odds(np.clip(np.atleast_2d(risk), 1e-3, 1 - 1e-3))
-        grid, (a, b, c) = (np.linspace(*np.quantile(score, [0.02, 0.98]), num=60), np.quantile(score, [0.1, 0.5, 0.9]))
+        first, a, b, c, last = np.quantile(score, [0.02, 0.1, 0.5, 0.9, 0.98])
+        grid = np.linspace(first, last, 60)
 
         def basis(x: np.ndarray) -> np.ndarray:
             cubes = [np.maximum(x - knot, 0) ** 3 for knot in (a, b, c)]

@@ -57,3 +57,10 @@ def test_logistic_regression_copes_with_a_skewed_predictor():
     y, X = z.sum(axis=1) + rng.logistic(size=3_000) > 0, np.column_stack([1e6 * np.exp(2.5 * z[:, 0]), z[:, 1]])
     risk = models.RidgeLogistic().fit(X[:200], y[:200]).predict_proba(X[200:])[:, 1]
     assert auc(y[200:], risk) > auc(y[200:], z[200:].sum(axis=1)) - 0.015
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_many_levels_alone_are_not_collinearity(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(74, 4))).add_prefix("x").assign(site=pd.Categorical(rng.integers(25, size=74)))
+    assert models.CollinearityFilter().fit(X, np.arange(74) % 2).dropped_ == []

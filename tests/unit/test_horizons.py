@@ -135,3 +135,11 @@ def test_rotterdam_five_year_death(real, tmp_path, write_study):
     aucs = {name: metrics["auc"].estimate for name, metrics in results.items()}
     assert round(1 - findings.observed_risk(analysis, ("death", 5)).estimate, 4) == 0.7435
     assert aucs["meta"] >= max(0.75, max(aucs.values()) - 0.01)
+
+
+def test_cox_risks_are_right_when_times_are_whole_years():
+    rng = np.random.default_rng(0)
+    Z = rng.normal(size=(3_000, 1))
+    time = np.ceil(rng.exponential(2 * np.exp(-Z[:, 0] / 2)))
+    risk = cox_risk(Z, time, np.ones(3_000), 0, Z, [1, 3]).mean(axis=0)
+    assert risk == pytest.approx([np.mean(time <= 1), np.mean(time <= 3)], abs=0.015)

@@ -157,3 +157,14 @@ def test_differences_have_nadeau_and_bengios_interval():
 def test_stability_is_one_for_a_fixed_set_and_zero_for_a_random_one():
     assert selection_stability(np.tile([True, False, False], (20, 1))) == 1
     assert selection_stability(np.random.default_rng(0).random((500, 20)) < 0.3) == pytest.approx(0, abs=0.01)
+
+
+def test_centres_that_differ_do_not_hide_a_real_signal():
+    rng, y = np.random.default_rng(0), np.arange(600) % 2
+    folds = []
+    for rows, signal in zip(np.arange(600).reshape(2, -1), (0.3, 1.5)):
+        risk = {"prevalence": np.zeros(300), "logistic": signal * y[rows] + rng.normal(size=300) - 9 * signal}
+        folds.append(HeldOut(rows, 300, risk, risk))
+    found = Comparison(Truth.of(y), folds, 300, 0, blocks=True)
+    assert found.recommended == "logistic" and found.difference("logistic", "prevalence").low > 0.1
+    assert found.truth.auc(found.risk("logistic")).estimate == pytest.approx(found.auc("logistic").estimate)

@@ -70,3 +70,10 @@ def test_no_cut_has_a_higher_mcc_than_the_one_chosen():
     model = MCCThreshold(SVC(), cv=None).fit(Z, y)
     assert model.mcc_ == pytest.approx(max(matthews_corrcoef(y, model.margins_ > cut) for cut in model.margins_))
     assert model.mcc_ == pytest.approx(matthews_corrcoef(y, model.predict(Z)))
+
+
+def test_only_rows_that_a_splitter_holds_out_are_calibrated():
+    Z, y, _ = problem(7)
+    mask = np.arange(70) < 50
+    expected = SVC().fit(Z[:50], y[:50]).decision_function(Z[50:])
+    np.testing.assert_allclose(MCCThreshold(SVC(), cv=[(mask, ~mask)]).fit(Z, y).margins_, expected)
