@@ -56,7 +56,10 @@ def svm() -> None:
             np.isclose(search.holdout_accuracy_[some], accuracy).mean(),
             accuracy.size / len(Cs) / len(gammas),
         )
-        note = f"{equal:.1%} of cells equal" + f"; baseline extrapolated from {accuracy.size:,} cells" * (share < 1)
+        note = (
+            f"{equal:.1%} of cells equal, the rest within {np.abs(search.holdout_accuracy_[some] - accuracy).max():.3f}"
+            + f"; baseline extrapolated from {accuracy.size:,} cells" * (share < 1)
+        )
         report(f"SVM search, {n:,} patients, {len(Cs)} x {len(gammas)} grid", ours, theirs / share, note)
 
 

@@ -77,7 +77,9 @@ def _svms(p: Problem, gamma: float, Cs: tuple[float, ...], bagged: bool) -> Iter
         for _ in range(BAGS):
             counts = np.sum([rng.multinomial(draws, w / w.sum()) for w in (weight * y, weight * (1 - y))], axis=0)
             rows = np.flatnonzero(counts)
-            total[np.r_[rows, -1]] += np.r_[fit_kernel(K[np.ix_(rows, rows)], y[rows], counts[rows] * 1.0, C)]
+            total[np.r_[rows, -1]] += np.r_[
+                fit_kernel(K.take(rows[:, None] * len(K) + rows), y[rows], counts[rows] * 1.0, C)
+            ]
         return total / BAGS
 
     def predict(weight: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from ..stats.association import codes, level_counts
 from .base import as_frame, draw_seed, fit_design
 from .layers import Design, Imputation, Linear
 
-HIDDEN, INPUT_KEEP, HIDDEN_KEEP, LEARNING_RATE, DECAY = (128, 128), 0.75, 0.5, 1e-3, 0.1
+HIDDEN, INPUT_KEEP, HIDDEN_KEEP, LEARNING_RATE, BATCH = (128, 128), 0.75, 0.5, 1e-3, 128
 
 
 class MidasImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -81,12 +81,28 @@ class MidasImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 def _like(frame: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
     columns = {
-        name: pd.Categorical.from_codes(column.astype(int), dtype=dtype)
-        if isinstance(dtype, pd.CategoricalDtype)
-        else pd.Series(column).astype(dtype if dtype.kind == "f" or not np.any(column % 1) else float).array
+        name: (
+            pd.Categorical.from_codes(column.astype(int), dtype=dtype)
+            if isinstance(dtype, pd.CategoricalDtype)
+            else pd.Series(column).astype(dtype if dtype.kind == "f" or not np.any(column % 1) else float).array
+        )
         for (name, dtype), column in zip(frame.dtypes.items(), values.T)
     }
     return pd.DataFrame(columns, frame.index)
+
+
+def _noise_to_signal(Z: np.ndarray, source: np.ndarray) -> float:
+    """Chance's share of the squared correlations between columns, over the rest.
+
+    It sets the weight decay, so that a network with little to learn falls back on the column means.
+    """
+    centred = Z - Z.mean(axis=0)
+    norms = np.linalg.norm(centred, axis=0)
+    pairs = (source != source[:, None]) & (np.outer(norms, norms) > 0)
+    excess = (
+        np.mean(((centred.T @ centred)[pairs] / np.outer(norms, norms)[pairs]) ** 2) * len(Z) - 1 if pairs.any() else 0
+    )
+    return float(np.clip(1 / max(excess, 1e-9), 0.1, min(2, len(Z) / 10)))
 
 
 def _train(Z: np.ndarray, design: Design, epochs: int, rng: np.random.Generator) -> list[Linear]:
@@ -99,13 +115,15 @@ def _train(Z: np.ndarray, design: Design, epochs: int, rng: np.random.Generator)
         blocks = [part.reshape(-1, size) for part, size in zip(np.split(vector, ends[:-1]), sizes[1:])]
         return [Linear(block[:-1], block[-1]) for block in blocks]
 
+    variance += 1e-12
     network, slopes = as_layers(theta), as_layers(gradient)
     for layer in network:
         layer.weights[:] = rng.normal(0, 1 / np.sqrt(sum(layer.weights.shape)), layer.weights.shape)
     known, Z = ~np.isnan(Z), np.nan_to_num(Z)
     flag, starts = ~np.isnan(design.level), np.flatnonzero(np.diff(design.source, prepend=-1))
     prior = np.where(flag, np.log((Z.sum(axis=0) * flag + 0.5) / (n + 1)), 0)
-    batches, step = -(-n // int(np.clip(n // 8, 32, 128))), 0
+    batches, step = -(-n // BATCH), 0
+    decay = _noise_to_signal(Z, design.source) / n
 
     for _ in range(epochs):
         for rows in np.array_split(rng.permutation(n), batches):
@@ -127,11 +145,14 @@ def _train(Z: np.ndarray, design: Design, epochs: int, rng: np.random.Generator)
                 if depth:
                     error = error @ network[depth].weights.T * gates[depth - 1]
             step += 1
-            mean += 0.1 * (gradient - mean)
-            variance += 0.001 * (gradient * gradient - variance)
-            rate = LEARNING_RATE * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
-            theta *= 1 - DECAY / n
-            theta -= rate * mean / (np.sqrt(variance) + 1e-7)
+            mean *= 0.9  # both moments are kept as sums, and scaled in the rate
+            mean += gradient
+            variance *= 0.999
+            variance += np.square(gradient, out=gradient)
+            change = np.divide(mean, np.sqrt(variance, out=gradient), out=gradient)
+            change *= LEARNING_RATE * 0.1 / (1 - 0.9**step) * ((1 - 0.999**step) / 0.001) ** 0.5
+            theta *= 1 - decay
+            theta -= change
     network[-1].bias += prior
     return network
 
