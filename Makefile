@@ -30,8 +30,9 @@ notebooks: $(READY)
 
 examples: $(READY)
 	$(BIN)/petil run moffitt moffitt-published tcga-blca
+	mkdir -p reports/examples
 	for study in moffitt moffitt-published tcga-blca; do \
-		cmp -s reports/$$study/results.json reports/examples/$$study.json || { \
+		diff -q -I '"petil source"' reports/$$study/results.json reports/examples/$$study.json || { \
 			cp reports/$$study/results.json reports/examples/$$study.json; \
 			cp reports/$$study/supplement.html reports/examples/$$study.html; }; \
 	done
@@ -39,8 +40,9 @@ examples: $(READY)
 lab: $(READY)
 	$(BIN)/jupyter lab notebooks
 
-benchmark: $(READY)
-	$(BIN)/python -m benchmarks.ratios
+benchmark: $(READY) .conda/.ready
+	$(BIN)/python -m benchmarks.ratios svm selection workers meta
+	.conda/bin/python -m benchmarks.ratios midas resampling
 
 .conda/.ready: environment.yml pyproject.toml
 	@test -n "$(CONDA)" || { echo "This target needs micromamba, mamba or conda on the PATH."; exit 1; }

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from petil_utils.cohort.simulate import simulate_cystectomy
 from petil_utils.models import CollinearityFilter, ForwardSelector, MetaClassifier, MidasImputer, SVMGridSearch
-from petil_utils.models.base import Encoder
+from petil_utils.models.design import Encoder
 from petil_utils.models.recipes import PUBLISHED_GRID, Sample
 from petil_utils.models.resampling import permuted_aucs, refit, repeated_folds
 from petil_utils.models.svm import log_grid

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ..stats.association import codes, correlation, is_nominal, level_counts, shared_information
-from .base import Selector, as_frame, binary_target, draw_seed, stratified_folds, subsample
+from .base import Selector, as_frame, binary_target, draw_seed
+from .folds import stratified_folds, subsample
 
 
 def mutual_information(X: pd.DataFrame, y: np.ndarray, random_state: Any = 0, folds: int = 5) -> pd.DataFrame:

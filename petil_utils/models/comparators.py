@@ -9,7 +9,8 @@ from scipy.special import chdtrc, logit
 
 from ..stats.association import codes, correlation, is_nominal
 from ..stats.logistic import fit_ridge
-from .base import RiskClassifier, as_frame, binary_target, fit_design, row_weights
+from .base import RiskClassifier, as_frame, binary_target, row_weights
+from .design import fit_design
 from .layers import Design, Sigmoid, linear, risk_and_call
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from ..stats.association import codes
-from .base import fit_design
+from .design import fit_design
 
 ROUNDS, BLUR = 5, 0.05  # in standard deviations
 

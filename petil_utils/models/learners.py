@@ -16,7 +16,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ._trees import LEFT, VALUE, descend, grow, rank_columns
-from .base import subsample
+from .folds import subsample
 from .forest import grow_forest
 from .layers import Kernel, Layer, Neighbours, Trees, neighbour_votes, rbf, squared_distances
 from .svm import as_layer, fit_kernel

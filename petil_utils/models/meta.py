@@ -16,16 +16,9 @@ from scipy.special import logit
 from ..stats.association import codes, discretise, normalised_mutual_information
 from ..stats.logistic import fit_logistic, fit_rising_sigmoid, with_intercept
 from ..stats.metrics import auc
-from .base import (
-    RiskClassifier,
-    as_frame,
-    binary_target,
-    draw_seed,
-    fit_design,
-    row_weights,
-    stratified_folds,
-    subsample,
-)
+from .base import RiskClassifier, as_frame, binary_target, draw_seed, row_weights
+from .design import fit_design
+from .folds import stratified_folds, subsample
 from .layers import Above, Beside, Chain, Layer, Linear, Sigmoid, linear, rbf, squared_distances
 from .learners import LEARNERS, Candidate, Problem
 from .svm import as_layer, fit_kernel

@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from ..stats.association import codes, level_counts
-from .base import as_frame, draw_seed, fit_design
+from .base import as_frame, draw_seed
+from .design import fit_design
 from .layers import Design, Imputation, Linear
 
 HIDDEN, INPUT_KEEP, HIDDEN_KEEP, LEARNING_RATE, BATCH = (128, 128), 0.75, 0.5, 1e-3, 128

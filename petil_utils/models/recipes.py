@@ -16,8 +16,8 @@ from sklearn.utils.validation import has_fit_parameter
 from ..protocol import Protocol
 from ..stats.association import codes
 from ..study import derive_seed
-from .base import Encoder
 from .collinearity import CollinearityFilter
+from .design import Encoder
 from .layers import Layer, Sigmoid, linear, risk_and_call
 from .midas import MidasImputer
 from .selection import ForwardSelector

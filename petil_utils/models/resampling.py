@@ -11,8 +11,8 @@ import pandas as pd
 from ..stats.association import codes
 from ..stats.comparison import HeldOut, pooled_auc
 from ..study import derive_seed
-from .base import stratified_folds
 from .comparators import RidgeLogistic
+from .folds import stratified_folds
 from .forest import FastForest
 from .layers import Imputation, Layer
 from .recipes import Sample, fit_step, imputer, petil_layer, petil_recipe, split

@@ -10,7 +10,9 @@ from sklearn.base import clone
 
 from ..stats.association import codes
 from ._trees import rank_columns
-from .base import Selector, as_frame, binary_target, draw_seed, fit_design, stratified_folds
+from .base import Selector, as_frame, binary_target, draw_seed
+from .design import fit_design
+from .folds import stratified_folds
 from .forest import grow_forest
 
 

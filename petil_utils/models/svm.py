@@ -8,7 +8,8 @@ import numpy as np
 
 from ..stats.association import codes
 from ._smo import solve, tally
-from .base import BinaryClassifier, as_frame, binary_target, stratified_folds, subsample
+from .base import BinaryClassifier, as_frame, binary_target
+from .folds import stratified_folds, subsample
 from .layers import Kernel, rbf, squared_distances
 
 

@@ -13,7 +13,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ..stats.logistic import fit_rising_sigmoid
 from ..stats.metrics import log_odds, mcc
-from .base import BinaryClassifier, as_frame, binary_target, stratified_folds
+from .base import BinaryClassifier, as_frame, binary_target
+from .folds import stratified_folds
 from .svm import SVMGridSearch
 
 

@@ -17,7 +17,8 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
-from ..cohort.load import Cohort, Data, load_data
+from ..cohort.data import Cohort, Data
+from ..cohort.load import load_data
 from ..errors import InputError
 from ..models.horizons import HorizonFit, Task, fit_horizons, obstacle, outer_folds
 from ..models.recipes import Sample, fit_step, petil_recipe, split

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..cohort.load import read_joined
+from ..cohort.joins import read_joined
 from ..errors import InputError
 from ..study import Variable, load_study
 from .execute import NotebookError

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..cohort.columns import band
-from ..cohort.load import Data
+from ..cohort.data import Data
 from ..stats.metrics import Metric, Truth
 from . import plots
 from .show import figure, panels, table, wrap

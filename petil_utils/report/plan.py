@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..cohort.load import Data
+from ..cohort.data import Data
 from ..errors import InputError
 from ..study import HOME, Study
 
@@ -29,18 +29,19 @@ def notebooks(study: Study, folder: Path | None = None) -> dict[int, Path]:
 def seconds(chapter: int, data: Data, jobs: int) -> float:
     """A cold run's time, from a model of the work fitted to the runs in docs/performance.md."""
     n, p, s = len(data.cohort), len(data.predictors), data.protocol
-    impute = s.epochs * (5e-4 + n * (3e-6 + 5e-8 * p)) * (12 if s.imputer == "midaspy" else 1)
-    forests = s.selection_folds * s.trees * n * 8e-8 * (4 + p**0.5)
-    fit = 0.06 + forests + 2.5e-7 * min(n, s.svm_rows) ** 2 + 0.2 * (s.grid == "published") + 5e-7 * n * p
+    impute = s.epochs * (2e-4 + n * (3e-6 + 4e-8 * p)) * (12 if s.imputer == "midaspy" else 1)
+    forests = s.selection_folds * s.trees * n * 3.2e-8 * (5 + p**0.5)
+    fit = 0.08 + forests + 2.5e-7 * min(n, s.svm_rows) ** 2 + 0.2 * (s.grid == "published") + 5e-7 * n * p
     fits = s.repeats * s.folds + s.splits
     tasks = len(data.study.endpoints) * len(data.study.horizons) * (s.outer_folds + 1) * (s.inner_folds + 1)
     work = {
         2: 6 * impute,
         4: 8 + min(n, 2_000) * p * 1e-4,
-        5: 4 * forests * (100 if s.forest == "sklearn" else 1),
+        5: 4 * forests * (200 if s.forest == "sklearn" else 1),
         6: 8 * fit,
         8: (fits * (impute + fit) + s.permutations * s.folds * fit) / jobs,
         9: 5 + n * s.cox_imputations * 1e-4,
-        11: tasks * (0.04 + n * (2e-5 + 1.2e-6 * p) + 1.5e-8 * n * min(n, s.kernel_rows)) / jobs,
+        11: tasks * (0.06 + n * (2e-5 + 8e-7 * p) + 1.2e-8 * n * min(n, s.kernel_rows)) / jobs,
     }
-    return 4 + work.get(chapter, 0)
+    abreast = 1 if chapter in (*PARALLEL_CHAPTERS, SUMMARY) else min(jobs, 2)
+    return (5 + 3e-6 * n * p + work.get(chapter, 0)) / abreast

@@ -13,7 +13,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ..cohort.cells import inert
-from ..cohort.load import identify, read_values
+from ..cohort.codebook import read_values
+from ..cohort.load import identify
 from ..cohort.tables import open_table
 from ..errors import InputError, Problems
 from ..models.layers import Layer

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..cohort.load import Cohort, Data
+from ..cohort.data import Cohort, Data
 from ..models.resampling import refit
 from ..models.saved import Part, SavedModel, save_model
 from ..stats.association import codes

@@ -16,7 +16,8 @@ from typing import Any
 
 import nbformat
 
-from ..cohort.load import Data, load_data
+from ..cohort.data import Data
+from ..cohort.load import load_data
 from ..study import bundled_studies, load_study
 from . import plan
 from .content import read_chapter
@@ -84,7 +85,7 @@ def _execute_all(
     (chapters := work.folder / "chapters").mkdir(exist_ok=True)
     left = {chapter: plan.seconds(chapter, data, options.jobs) for chapter in notebooks}
     print(
-        f"{data.study.name}: {len(data.cohort):,} patients, {len(notebooks)} notebooks, up to about"
+        f"{data.study.name}: {len(data.cohort):,} patients, {len(notebooks)} notebooks, about"
         f" {duration(sum(left.values()))}",
         file=sys.stderr,
     )

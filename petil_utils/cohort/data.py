@@ -1,0 +1,108 @@
+"""A study's patients, once they are read."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..protocol import Protocol
+from ..study import Study, Variable
+from .blocks import block_folds
+
+
+@dataclass
+class Cohort:
+    """Patients, indexed from zero. ``private`` holds the file row and id, which no report may show."""
+
+    values: pd.DataFrame
+    outcomes: pd.DataFrame
+    private: pd.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __repr__(self) -> str:
+        return f"Cohort of {len(self)} patients"
+
+    def take(self, rows: np.ndarray | pd.Series) -> Cohort:
+        frames = (self.values, self.outcomes, self.private)
+        return Cohort(*(frame.iloc[np.asarray(rows)].reset_index(drop=True) for frame in frames))
+
+    def having(self, outcome: str) -> Cohort:
+        return self.take(self.outcomes[outcome].notna())
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.outcomes["outcome"].to_numpy().astype(int)
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        """A number per patient where rows share an id, and None where every row is its own patient."""
+        patient = self.private["patient"]
+        return patient.to_numpy() if patient.duplicated().any() else None
+
+
+@dataclass(repr=False)
+class Data:
+    """A study with its patients. ``cohort`` is all development patients, a fixed test set included."""
+
+    study: Study
+    protocol: Protocol
+    lowered: dict[str, tuple[int, int]]
+    variables: dict[str, Variable]
+    cohort: Cohort
+    external: dict[str, Cohort]
+    flow: list[tuple[str, int]]
+    unused: dict[str, str]
+    hashes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def predictors(self) -> list[str]:
+        """The columns that models may use."""
+        return [name for name in self.study.predictors if name not in self.unused]
+
+    @property
+    def fingerprint(self) -> str:
+        """A hash of the files and the settings."""
+        stated = self.study.model_dump_json() + self.protocol.model_dump_json() + str(self.hashes)
+        return hashlib.sha256(stated.encode()).hexdigest()
+
+    def label(self, name: str, unit: bool = False) -> str:
+        """The codebook's name for a variable, or the study's name for an outcome."""
+        if name not in self.variables:
+            return self.event_label(name)
+        variable = self.variables[name]
+        return f"{variable.label} ({variable.unit})" if unit and variable.unit else str(variable.label)
+
+    def block_folds(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The folds that ``validate_by`` asks for, if it is set."""
+        by, known = self.study.validate_by, self.cohort.having("outcome")
+        if not by:
+            return []
+        return block_folds(
+            known.private["block"], known.private["patient"], known.y, bool(by.time), self.protocol.folds
+        )
+
+    def stage_order(self) -> list[str]:
+        """The levels of the clinical and pathological stages in one order, so that they can be compared."""
+        if not (staging := self.study.staging):
+            return []
+        both = [list(self.variables[name].levels) for name in (staging.clinical, staging.pathological)]
+        order = max(both, key=len)
+        if (
+            not set(order) >= {*both[0], *both[1]}
+            or not all(both)
+            or (staging.year and self.variables[staging.year].type != "numeric")
+        ):
+            raise InputError("`staging` needs two ordinal variables with the same `levels`, and a numeric `year`.")
+        return order
+
+    def event_label(self, name: str = "outcome") -> str:
+        outcome = self.study.outcome
+        if name == "outcome" and outcome:
+            return outcome.label or f"{outcome.column} = {' or '.join(outcome.positive) or 'yes'}"
+        return self.study.endpoints[name].label or name
