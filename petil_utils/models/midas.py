@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import tempfile
 from itertools import pairwise
 from typing import Any
 
@@ -160,8 +162,7 @@ def _train(Z: np.ndarray, design: Design, epochs: int, rng: np.random.Generator)
 
 def _train_midaspy(Z: np.ndarray, design: Design, epochs: int, rng: np.random.Generator) -> list[Linear]:
     """Let MIDASpy train, then read its weights, so that imputing and saving work as they do for ours."""
-    import tempfile
-
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     import tensorflow as tf
     from MIDASpy import Midas
 
