@@ -3,7 +3,7 @@ about: >-
   These are the imputed training and test tables shared by Olumoyin, Rejniak and colleagues at Moffitt
   Cancer Center, with category codes used as numbers, as in their paper. They imputed each table with its
   outcome in view, so even the resampled figures here may be optimistic. The study "moffitt" starts from
-  the raw table.
+  the raw table. Chapter 7 sets each figure beside the paper's.
 data:
   path: moffitt/Xy_Yes_No_md.csv
   url: https://raw.githubusercontent.com/rejniaklab/Predictor_of_the_Expansion_of_TIL_project/1f6ca35c0cb507b2cbae7ec6f9fd923bab670640/data/Xy_Yes_No_md.csv
@@ -53,7 +53,7 @@ published:
   test sensitivity: "0.762"
   test specificity: "0.727"
   test AUC: >-
-    0.740 | The gap is one pair of test patients in 231, ranked here by margin and there by Platt's probability.
+    0.740 | The gap is one pair of test patients in 231; its cause is not known.
   external correct: "12"
   external accuracy: "0.857"
   external AUC: >-

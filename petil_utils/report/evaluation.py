@@ -11,7 +11,7 @@ from ..cohort.data import Data
 from ..stats.metrics import Metric, Truth
 from . import plots
 from .show import figure, panels, table, wrap
-from .words import count, interval
+from .words import NOT_ESTIMABLE, count, interval
 
 METRICS = {
     "auc": "AUC",
@@ -34,7 +34,8 @@ def metric_text(key: str, metric: Metric | None) -> str:
 
 def performance_table(performances: dict[str, dict[str, Any]]) -> pd.DataFrame:
     columns = {name: [metric_text(key, metrics[key]) for key in METRICS] for name, metrics in performances.items()}
-    return pd.DataFrame({"Measure": METRICS.values()} | columns)
+    rows = pd.DataFrame(columns, list(METRICS.values()))
+    return rows[(rows != NOT_ESTIMABLE).any(axis=1) | (rows.index == "AUC")].reset_index(names="Measure")
 
 
 def grouped(data: Data, values: pd.DataFrame, name: str) -> pd.Series:

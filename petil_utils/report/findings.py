@@ -76,6 +76,11 @@ def external_scores(analysis: Analysis, name: str) -> tuple[Truth, dict[str, np.
     return Truth.of(seen.y, groups=seen.groups), {model: layer(completed) for model, layer in final.models.items()}
 
 
+def zero_filled(analysis: Analysis) -> str:
+    zero = analysis.protocol.external_missing == "zero" and analysis.data.external
+    return " Missing values in external cohorts were set to zero, as in the paper." if zero else ""
+
+
 def external_verdict(analysis: Analysis, model: str) -> str:
     """How a final model did in each external cohort that has outcomes."""
     parts = []
@@ -85,8 +90,16 @@ def external_verdict(analysis: Analysis, model: str) -> str:
             parts.append(f"had an AUC of {interval(truth.auc(outputs[model][:, 0]), 3, True)} in {name}")
         elif len(truth.y):
             right = int((outputs[model][:, 1] == truth.y).sum())
-            parts.append(f"called {right} of {len(truth.y)} correctly in {name}, where all had one outcome")
-    return f"Refitted on all these patients, the recommended model {listing(parts)}." if parts else ""
+            mean = fixed(outputs[model][:, 0].mean())
+            who = "all" if truth.y[0] else "none"
+            parts.append(
+                f"called {right} of {len(truth.y)} correctly in {name} (mean risk {mean}, where {who} had the outcome)"
+            )
+    return (
+        f"Refitted on all these patients, the recommended model {listing(parts)}.{zero_filled(analysis)}"
+        if parts
+        else ""
+    )
 
 
 def auc_figure(comparison: Comparison) -> tuple[Figure, str]:

@@ -44,12 +44,13 @@ def write_private(data: Data, work: Work, results: dict[str, Any], folder: Path)
         if not results.get("resampling", {}).get("supported", True):
             caution = "Validation did not show that this model predicts better than chance; see its report."
     if study.endpoints and (fits := analysis.nested()):
+        default = results.get("horizon_model", "meta")
         targets = [f"_{name}_{years:g}y" for name, years in analysis.tasks]
         assert fits[-1].imputation
-        parts.append(Part(targets, fits[-1].imputation, fits[-1].models, "meta"))
+        parts.append(Part(targets, fits[-1].imputation, fits[-1].models, default))
         order = np.argsort(np.concatenate([fit.fold.test for fit in fits]))
-        meta = np.concatenate([fit.outputs["meta"] for fit in fits[:-1]])[order, ::2]
-        write("held_out_horizons.csv", analysis.followed, {f"risk{t}": risk for t, risk in zip(targets, meta.T)})
+        held_out = np.concatenate([fit.outputs[default] for fit in fits[:-1]])[order, ::2]
+        write("held_out_horizons.csv", analysis.followed, {f"risk{t}": risk for t, risk in zip(targets, held_out.T)})
     if parts:
         codebook = {name: data.variables[name].model_dump(exclude_defaults=True) for name in data.predictors}
         missing = [code for source in (study.data, *study.join) for code in source.missing]
