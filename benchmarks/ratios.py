@@ -73,7 +73,7 @@ def selection() -> None:
 
 def midas() -> None:
     times, errors = [], []
-    for seed in range(105, 110):
+    for seed in range(105, 135):
         truth, _ = binary_cohort(74, 15, seed)
         X, numeric = truth.mask(np.random.default_rng(seed).random(truth.shape) < 0.1), list(truth.select_dtypes(float))
         runs = timed(MidasImputer(random_state=0).fit_transform, X), timed(baselines.midaspy, X, X)
@@ -82,11 +82,9 @@ def midas() -> None:
         ]
         times.append([seconds for seconds, _ in runs])
         errors.append([np.sqrt(np.mean(each**2)) for each in scaled])
-    report(
-        "MIDAS, 74 x 15",
-        *np.median(times, axis=0),
-        "masked-value RMSE {:.3f} against {:.3f}".format(*np.mean(errors, axis=0)),
-    )
+    spread = np.diff(errors).std(ddof=1) / np.sqrt(len(errors))
+    note = "masked-value RMSE {:.3f} against {:.3f} (paired SE {:.3f})".format(*np.mean(errors, axis=0), spread)
+    report(f"MIDAS, 74 x 15, {len(errors)} cohorts", *np.median(times, axis=0), note)
 
 
 def _plain_fold(sample: Sample, train: np.ndarray, test: np.ndarray) -> None:
