@@ -18,6 +18,7 @@ PACKAGE = Path(__file__).parent
 HOME = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent  # a wheel, or a checkout
 MAX_PREDICTORS, MAX_LEVELS = 1_000, 100
 YEARS_PER = {"days": 1 / 365.25, "weeks": 7 / 365.25, "months": 1 / 12, "years": 1.0}
+SECTIONS = {"outcome": "outcome", "death": "survival", "recurrence": "recurrence"}  # each outcome's key in the file
 
 Schema = TypeVar("Schema", bound=Strict)
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
@@ -45,6 +46,7 @@ class Source(Strict):
     thousands: Literal[".", ",", " ", "'"] | None = None
     encoding: str | None = None
     date_format: str | None = None
+    fill: bool = False
     missing: Values = []
 
     @model_validator(mode="after")
@@ -83,26 +85,44 @@ class Variable(Strict):
         return self
 
 
-class Outcome(Strict):
-    column: str
+class Coding(Strict):
+    """What the values of an outcome's column mean."""
+
     positive: Values = []
     negative: Values = []
     missing: Values = []
     label: str | None = None
 
+    @property
+    def status_column(self) -> str:
+        raise NotImplementedError
 
-class Endpoint(Strict):
+    @model_validator(mode="after")
+    def _distinct(self) -> Coding:
+        values = [*set(self.positive), *set(self.negative), *set(self.missing)]
+        if twice := [value for value in values if values.count(value) > 1]:
+            raise ValueError(f"'{twice[0]}' has two meanings; keep it under one key")
+        return self
+
+
+class Outcome(Coding):
+    """A binary outcome."""
+
+    column: str
+
+    @property
+    def status_column(self) -> str:
+        return self.column
+
+
+class Endpoint(Coding):
     """Follow-up to an event: a duration in ``time``, or the dates ``start`` and ``end``."""
 
     event: str
-    time: str | None = None
+    time: Values = []
     unit: Literal["days", "weeks", "months", "years"] | None = None
     start: str | None = None
     end: Values = []
-    positive: Values = []
-    negative: Values = []
-    missing: Values = []
-    label: str | None = None
     impossible: Literal["stop", "exclude"] = "stop"
 
     @model_validator(mode="after")
@@ -114,7 +134,21 @@ class Endpoint(Strict):
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in (self.event, self.time, self.start, *self.end) if name]
+        return [name for name in (self.event, *self.time, self.start, *self.end) if name]
+
+    @property
+    def status_column(self) -> str:
+        return self.event
+
+
+class Confirmed(Strict):
+    """What the checks would stop at, and the study's author knows to be right."""
+
+    separate_patients: bool = False
+    not_identifiers: Values = []
+    exclusions: bool = False
+    long_follow_up: bool = False
+    real_values: dict[str, Annotated[list[float], OneOrMore]] = {}
 
 
 class Staging(Strict):
@@ -158,6 +192,7 @@ class Study(Strict):
     id: str | None = None
     repeated_ids: bool = False
     where: dict[str, Values] = {}
+    confirmed: Confirmed = Confirmed()
     predictors: Codebook = Field(min_length=1, max_length=MAX_PREDICTORS)
     describe: Codebook = {}
     outcome: Annotated[Outcome, _short_for("column")] | None = None
@@ -211,6 +246,19 @@ class Study(Strict):
     @property
     def endpoints(self) -> dict[str, Endpoint]:
         return {name: e for name, e in (("death", self.survival), ("recurrence", self.recurrence)) if e}
+
+    @property
+    def outcomes(self) -> dict[str, Coding]:
+        """Every outcome, under its name in the results: `outcome`, `death` or `recurrence`."""
+        binary = {"outcome": self.outcome} if self.outcome else {}
+        return {**binary, **self.endpoints}
+
+    def event_label(self, name: str = "outcome") -> str:
+        """What the report calls an outcome."""
+        coding = self.outcomes[name]
+        if coding.label or name != "outcome":
+            return coding.label or name
+        return f"{coding.status_column} = {' or '.join(coding.positive) or 'yes'}"
 
     @property
     def outcome_columns(self) -> list[str]:
@@ -271,9 +319,14 @@ def _override(content: dict[str, Any], setting: str, schema: type[Strict]) -> No
 def _explain(problem: Any, origin: str) -> str:
     where, message = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "extra_forbidden":
-        known = {name for schema in Strict.__subclasses__() for name in schema.model_fields}
+        schemas = [*Strict.__subclasses__(), *Coding.__subclasses__()]
+        known = {name for schema in schemas for name in schema.model_fields}
         close = difflib.get_close_matches(problem["loc"][-1], known - {problem["loc"][-1]}, 1)
         message = "unknown key" + (f"; did you mean `{close[0]}`?" if close else "; see docs/study-file.md")
+    if problem["type"] == "too_long":
+        message = (
+            f"{len(problem['input']):,} are over the limit of {problem['ctx']['max_length']:,}; keep those you need"
+        )
     return f"{origin}: {where}: {message}" if where else f"{origin}: {message}"
 
 

@@ -12,6 +12,18 @@ from ..errors import InputError
 from ..protocol import Protocol
 from ..study import Study, Variable
 from .blocks import block_folds
+from .outcomes import Outcomes
+from .tables import Table
+
+
+@dataclass(repr=False)
+class Reading:
+    """One table as it was read, before any row is left out. The index is the row's number in the file."""
+
+    table: Table
+    values: pd.DataFrame
+    outcomes: Outcomes
+    private: pd.DataFrame
 
 
 @dataclass
@@ -58,6 +70,7 @@ class Data:
     external: dict[str, Cohort]
     flow: list[tuple[str, int]]
     unused: dict[str, str]
+    cautions: list[str]
     hashes: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -80,9 +93,10 @@ class Data:
 
     def block_folds(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """The folds that ``validate_by`` asks for, if it is set."""
-        by, known = self.study.validate_by, self.cohort.having("outcome")
+        by = self.study.validate_by
         if not by:
             return []
+        known = self.cohort.having("outcome")
         return block_folds(
             known.private["block"], known.private["patient"], known.y, bool(by.time), self.protocol.folds
         )
@@ -102,7 +116,4 @@ class Data:
         return order
 
     def event_label(self, name: str = "outcome") -> str:
-        outcome = self.study.outcome
-        if name == "outcome" and outcome:
-            return outcome.label or f"{outcome.column} = {' or '.join(outcome.positive) or 'yes'}"
-        return self.study.endpoints[name].label or name
+        return self.study.event_label(name)

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ..stats.metrics import auc
 from ..study import Variable
-from .cells import DATE, UNSTAGED, fold, key, natural_order
+from .categories import find_levels, read_categories
+from .cells import SHEET_ERROR, UNSTAGED, natural_order, words
+from .checks.giveaways import resemblance
+from .checks.identifiers import is_identifier
+from .codes import suspect_codes
 from .columns import Column
+from .dates import holds_dates
+from .spellings import fold, keys
 
-IDENTIFIER, MOST_LEVELS = "looks like an identifier", 30
-ID_NAME = re.compile(
-    r"\b(id|pid|u?uid|guid|mrn\d*|ssn|nhs|barcode|accession|identifier|surname|forename|initials|e ?mail|phone|"
-    r"address|zip|postcode|(u?subj(ect)?|pat(ient)?|pt|case|study|record)id|medical record)\b"
-    r"|^((first|last|full|patient) )?name$"
-)
-ID_IF_UNIQUE = re.compile(r"\b(no|nr|num|number|code|patient|pt|subject|case|record|chart|sample|participant)$|id$")
+IDENTIFIER = "looks like an identifier"
+MOST_LEVELS = 30
 COUNT_NAME = re.compile(r"\b(count|cells|reads|platelets?|copies|total|per|load)\b")
 TEXT_NAME = re.compile(r"\b(comments?|notes?|remarks?|free text)\b")
 DATE_NAME = re.compile(r"\b(date|dob|birthdate|birthday)\b")
+DURATION_NAME = re.compile(r"\b(age|time (from|to|since)|days|weeks|months|years|mo)\b")
 LATER_NAME = re.compile(
     r"\b(vital status|deaths?|dead|died|deceased|alive|survival|surv|os|pfs|dfs|rfs|dss|pfi|dfi|follow ?up|"
     r"fu (days|months|years|time)|last contact|censor(ed)?|recur(red|rence)?|relapsed?|progress(ed|ion)|outcome|"
@@ -30,98 +31,153 @@ LATER_NAME = re.compile(
 )
 EARLIER_NAME = re.compile(r"\b(prior|previous|history|family|baseline|score)\b")
 MEASUREMENT = re.compile(r"[<>≤≥=~]* ?[+\-\u2212]?[.,]?\d[\d.,\s]*(e[+-]?\d+)?(\+| ?%| [a-zµ/²]{1,6})?", re.IGNORECASE)
+SUBCODE = re.compile(r"\d+[A-Za-z]{1,2}")  # such as 4x, among the codes 1 to 10
 
 
-def words(name: str) -> str:
-    """'lastContact_days' as 'last contact days'."""
-    return fold(re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z][a-zA-Z])", " ", name))
+@dataclass
+class Guess:
+    """A codebook entry for a column, or the reason for leaving it out."""
+
+    entry: dict[str, Any] = field(default_factory=dict)
+    left_out: str | None = None
+    codes: list[str] = field(default_factory=list)  # values that were taken to mean missing
 
 
-def infer(column: Column, events: list[pd.Series], times: pd.Series | None) -> dict[str, Any] | str:
-    """A codebook entry for the column, or the reason for leaving it out."""
-    present = column.present()
+def infer(column: Column, events: list[pd.Series], times: pd.Series | None) -> Guess:
+    """Guess a column's type. ``events`` and ``times`` are the outcomes, which it must not give away."""
+    if reason := _ruled_out(column):
+        return Guess(left_out=reason)
+    codes = _missing_codes(column)
+    present = column.present(codes)
     cells = column.cells[column.cells.isin(present)]
-    counts = cells.map({cell: key(cell) for cell in present}).value_counts()
+    counts = _value_counts(column, cells)
     if len(counts) < 2:
-        return "is constant" if len(counts) else "is empty"
-    if reason := _ruled_out(words(column.name), words(column.label or ""), cells, len(counts)):
-        return reason
+        is_tick = len(counts) == 1 and any(resemblance(cells.reindex(column.cells.index), event) for event in events)
+        return Guess(left_out="gives the outcome away" if is_tick else "is constant")
 
     labelled = all(cell in column.value_labels for cell in present)
-    values = cells.map({cell: column.number(cell) for cell in present}).astype(float).reindex(column.cells.index)
-    measured = cells[:2_000].map(MEASUREMENT.fullmatch).notna().mean() >= 0.75
-    # A handful of values such as '<5' and '5+' are bands. Among plain numbers they are the user's to settle.
-    if measured and not labelled and len(counts) > (2 if values.count() >= 0.9 * len(cells) else 6):
+    entry: dict[str, Any]
+    if not labelled and _is_measured(column, cells, counts):
         if _is_serial(cells) and not COUNT_NAME.search(words(column.name)):
-            return IDENTIFIER
-        entry: dict[str, Any] = {"type": "numeric"}
+            return Guess(left_out=IDENTIFIER)
+        entry = {"type": "numeric"}
+        values = column.parsed.where(column.cells.isin(present))
+    elif len(counts) > MOST_LEVELS or (_is_free_text(counts) and not labelled):
+        unique = len(counts) > len(cells) / 2 and cells.str.contains(r"\d").mean() > 0.5
+        return Guess(left_out=IDENTIFIER if unique else "is free text or names, or has too many values for categories")
     else:
-        scattered = (counts == 1).sum() > 0.25 * len(cells) and not natural_order(counts.index) and not labelled
-        if len(counts) > MOST_LEVELS or scattered:
-            unique = len(counts) > len(cells) / 2 and cells.str.contains(r"\d").mean() > 0.5
-            return IDENTIFIER if unique else "is free text or names, or has too many values for categories"
-        entry = _categories(column, labelled)
-        values = column.read(Variable(**entry))
-    if _gives_away(values, events, times):
-        return "gives the outcome away"
-    return entry | ({"label": column.label} if column.label else {})
+        entry = _categories(column, codes, labelled)
+        values = read_categories(column, Variable(**entry))
+        entry = _without_errors(entry)
+
+    for event in events:
+        found = resemblance(values, event, times)
+        if found and found.near_copy:
+            return Guess(left_out=f"gives the outcome away: it {found.how}")
+    if codes:
+        entry.setdefault("missing", codes)
+    if column.label:
+        entry["label"] = column.label
+    return Guess(entry, codes=codes)
 
 
-def _ruled_out(name: str, label: str, cells: pd.Series, distinct: int) -> str | None:
-    """The reasons that a column's name suggests, where its values agree."""
-    if (ID_NAME.search(name) or ID_NAME.search(label)) and distinct > min(10, max(2, len(cells) / 2)):
-        return IDENTIFIER
-    if ID_IF_UNIQUE.search(name) and distinct > 0.9 * len(cells) and not cells.str.contains(r"^\d*[.,]\d*[1-9]").any():
+def _value_counts(column: Column, cells: pd.Series) -> pd.Series:
+    counts = cells.value_counts()
+    if len(counts) > MOST_LEVELS and column.parsed[cells.index].notna().all():
+        return counts  # plainly a measurement, whose spellings need not be compared
+    return counts.groupby(keys(counts.index)).sum().sort_values(ascending=False)
+
+
+def _ruled_out(column: Column) -> str | None:
+    """The reasons that a column's name or shape suggests."""
+    name = words(column.name)
+    if not column.present():
+        return "is empty"
+    if holds_dates(column) or _holds_day_numbers(column):
+        return "holds dates"
+    if is_identifier(column) and not COUNT_NAME.search(name):
         return IDENTIFIER
     if TEXT_NAME.search(name):
         return "is free text"
-    named_date = DATE_NAME.search(name) and distinct > 2 and "age" not in name.split()
-    if named_date or cells[:500].map(DATE.fullmatch).notna().mean() > 0.5:
-        return "holds dates"
     if LATER_NAME.search(name) and not EARLIER_NAME.search(name):
         return "is named like an outcome, and may give it away"
     return None
 
 
-def _categories(column: Column, labelled: bool) -> dict[str, Any]:
-    entry: dict[str, Any]
-    answered = set(column.present())
+def _holds_day_numbers(column: Column) -> bool:
+    """Named as a date, and not a duration: text, years, or the day numbers of a spreadsheet."""
+    if not DATE_NAME.search(words(column.name)) or len(column.present()) <= 2:
+        return False
+    if column.parsed.isna().all():
+        return True
+    is_duration = DURATION_NAME.search(words(f"{column.name} {column.label or ''}"))
+    return not is_duration and column.parsed.abs().median() > 1_000
+
+
+def _missing_codes(column: Column) -> list[str]:
+    """Numbers that are customary codes, and marks such as * that stand among numbers."""
+    present = column.present()
+    numbers = column.parsed.where(column.cells.isin(present) & ~column.cells.isin(list(column.value_labels)))
+    codes = [f"{code:.10g}" for code in suspect_codes(numbers)]
+    if numbers.nunique() > 6:
+        codes += [cell for cell in present if re.fullmatch(r"[\\/*_?.]+", cell)]
+    return codes
+
+
+def _is_measured(column: Column, cells: pd.Series, counts: pd.Series) -> bool:
+    """Whether it is a number. Its few other cells, such as '<0.1', are then the user's to settle."""
+    others = [value for value in counts.index if not MEASUREMENT.fullmatch(value)]
+    numerals = len(counts) - len(others)
+    if len(others) > max(3, numerals):
+        return False
+    if len(counts) <= MOST_LEVELS and any(SUBCODE.fullmatch(value) for value in others):
+        return False
+    if column.parsed[cells.index].count() >= 0.9 * len(cells):
+        return len(counts) > 2
+    # A handful of values such as '<5' and '5+' are bands.
+    mostly = counts.drop(others).sum() >= 0.75 * len(cells)
+    return (mostly and len(counts) > 6) or (numerals > 10 and len(others) <= 3)
+
+
+def _is_free_text(counts: pd.Series) -> bool:
+    """Most values occur once, whether in all rows or in those that do not hold the usual 'none'."""
+    once = (counts == 1).sum()
+    if natural_order(counts.index):
+        return False
+    return once > 0.25 * counts.sum() or (once >= 6 and once > 0.6 * counts.iloc[1:].sum())
+
+
+def _categories(column: Column, codes: list[str], labelled: bool) -> dict[str, Any]:
+    answered = column.present(codes)
+    errors = [cell for cell in answered if SHEET_ERROR.fullmatch(cell)]
+    unanswered = [cell for cell in column.distinct if cell not in answered]
     unstaged = sorted({cell.upper() for cell in answered if UNSTAGED.fullmatch(fold(cell))})
-    assessed = column.levels(Variable(type="nominal", missing=[*unstaged, *(set(column.cells) - answered)]))
+    assessed = find_levels(column, Variable(type="nominal", missing=[*unstaged, *unanswered, *errors]))
+    entry: dict[str, Any]
     if natural_order(assessed) and len(assessed) > (1 if unstaged else 2):
-        entry, levels = {"type": "ordinal"} | ({"missing": unstaged} if unstaged else {}), assessed
+        levels = assessed
+        entry = {"type": "ordinal", "missing": [*unstaged, *codes, *errors]}
     else:
-        levels = column.levels(Variable(type="nominal"))
-        entry = {"type": "binary" if len(levels) == 2 else "nominal"}
+        levels = find_levels(column, Variable(type="nominal", missing=[*codes, *errors]))
+        entry = {"type": "binary" if len(levels) == 2 else "nominal", "missing": [*codes, *errors]}
     return entry | {"levels": levels if labelled else list(levels)}
 
 
+def _without_errors(entry: dict[str, Any]) -> dict[str, Any]:
+    """A spreadsheet's errors are the user's to settle, so the study file does not call them missing."""
+    entry["missing"] = [code for code in entry["missing"] if not SHEET_ERROR.fullmatch(code)]
+    return {name: value for name, value in entry.items() if value}
+
+
 def _is_serial(cells: pd.Series) -> bool:
-    """Whole numbers that count the rows, or that are long, nearly all different, and not rounded."""
-    if cells.nunique() < 0.8 * len(cells) or len(cells) < 10 or not cells.str.fullmatch(r"\d[\d -]*").all():
+    """Whole numbers that rise with the rows, are padded with zeros, or are long, different and not rounded."""
+    whole = cells[:2_000].str.fullmatch(r"\d[\d -]*|\d{1,3}(\.\d{3}){2,}").all()
+    if cells.nunique() < 0.8 * len(cells) or len(cells) < 10 or not whole:
         return False
-    numbers, widths = cells.str.replace(r"\D", "", regex=True).astype(float), cells.str.len()
-    counted = cells.is_unique and np.ptp(numbers) < 1.2 * len(cells) and (numbers.min() <= 1 or len(cells) > 60)
+    numbers = cells.str.replace(r"\D", "", regex=True).astype(float)
+    widths = cells.str.len()
     rising = cells.is_unique and numbers.is_monotonic_increasing
+    padded = cells.str.match(r"0\d").any()
     even = widths.min() >= max(6, widths.max() - 1) and widths.value_counts().iloc[0] > 0.8 * len(cells)
-    return bool(counted or rising or cells.str.match(r"0\d").any() or (even and cells.str.endswith("00").mean() < 0.3))
-
-
-def _gives_away(values: pd.Series, events: list[pd.Series], times: pd.Series | None) -> bool:
-    """Whether its value, or merely having one, all but fixes the outcome or the follow-up time."""
-    known, numeric = values.notna(), values.dtype == float
-    varied = numeric and known.sum() >= 10 and values.nunique() > 1
-    if times is not None and varied and abs(values.rank().corr(times.where(known).rank())) > 0.9:
-        return True
-    subsets = [known, *(known & (values != usual) for usual in values.value_counts().index[:2])]
-    for event in events:
-        score = values if numeric else event.groupby(values, observed=True).transform("mean")
-        for each in (score, known * 1.0):
-            both = each.notna() & event.notna()
-            y = event[both].to_numpy()
-            if min(y.sum(), (1 - y).sum()) >= 5 and abs(auc(y, each[both].to_numpy()) - 0.5) > 0.47:
-                return True
-        for rows in (event[subset].dropna() for subset in subsets):  # such as a cause of death
-            if rows.nunique() == 1 and len(rows) >= 10 and (event == rows.iloc[0]).mean() ** len(rows) < 1e-5:
-                return True
-    return False
+    rounded = cells.str.endswith("00").mean() >= 0.3
+    return bool(rising or padded or (even and not rounded))

@@ -7,107 +7,175 @@ import pandas as pd
 
 from ..errors import InputError, Problems
 from ..study import Study, Variable
-from .cells import fold, key
-from .checks import MAX_PATIENTS, MIN_PATIENTS, check_analysable
+from .checks import check_reading
+from .checks.analysable import MAX_PATIENTS, MIN_PATIENTS, check_analysable
+from .checks.identifiers import refuse_identifiers
+from .checks.repeats import refuse_shared_patients
 from .codebook import complete_codebook, read_values
-from .columns import Column, dates
-from .data import Cohort, Data
+from .data import Cohort, Data, Reading
+from .dates import read_dates
 from .joins import ids_of, read_joined, read_source
-from .outcomes import read_outcomes
+from .outcomes import Statuses, read_outcomes, settle_outcomes
+from .spellings import fold, keys
 from .tables import Table
+
+Flow = list[tuple[str, int]]
 
 
 def load_data(study: Study) -> Data:
     """Read and check everything that a study names. One InputError lists all the problems found."""
-    problems, hashes = Problems(), dict[str, str]()
-    table = read_joined(study, hashes)
-    flow = [("Rows in the data file", len(table.index) + table.skipped), ("Not patients", -table.skipped)]
-    tables = [table, read_source(study.test, study, hashes)] if study.test else [table]
-    flow.append(("Rows in the fixed test file", sum(len(t.index) for t in tables[1:])))
-    for name, allowed in study.where.items():
-        before = sum(len(t.index) for t in tables)
-        tables = [t.take(t.index[t[name].cells.map(_among(t[name], allowed))]) for t in tables]
-        flow.append((f"Outside the selection on {name}", sum(len(t.index) for t in tables) - before))
-    if not MIN_PATIENTS <= (size := sum(len(t.index) for t in tables)) <= MAX_PATIENTS:
-        raise InputError(f"{table.name} gives {size:,} rows; a study needs {MIN_PATIENTS} to {MAX_PATIENTS:,}.")
-
+    problems = Problems()
+    hashes: dict[str, str] = {}
+    tables, flow = _development_tables(study, hashes)
+    refuse_identifiers(tables[0], study)
     variables = complete_codebook(study, tables, problems)
-    parts = [_cohort(t, study, variables, problems, fixed_test=i > 0) for i, t in enumerate(tables)]
-    external = {}
+    statuses = settle_outcomes(tables[0], study, problems)
+    parts = [_read(table, study, variables, statuses, problems) for table in tables]
+    for number, part in enumerate(parts):
+        part.private["fixed_test"] = number > 0
+        with problems.noted():
+            _add_blocks(part, study)
+    others = {}
     for name, source in study.validation.items():
         with problems.noted():
-            external[name] = _external(read_source(source, study, hashes), study, variables, problems)
+            others[name] = _read_external(read_source(source, study, hashes), study, variables, statuses, problems)
     problems.stop_if_any()
 
-    frames = zip(*((part.values, part.outcomes, part.private) for part, _ in parts))
-    cohort = Cohort(*(pd.concat(same, ignore_index=True) for same in frames))
-    lacking = pd.concat([why for _, why in parts], ignore_index=True)
-    primary = [name for name in lacking if name != "recurrence" or not study.survival]
-    excluded = lacking[primary].notna().all(axis=1)
-    flow += [(reason, -n) for reason, n in lacking.loc[excluded, primary[0]].value_counts().items()]
-    cohort = cohort.take(~excluded)
-    flow = [*((step, n) for step, n in flow if n), ("Analysed", len(cohort))]
-    for name in lacking:
-        analyses = "binary-outcome" if name == "outcome" else name
-        counts = lacking.loc[~excluded, name].value_counts()
-        flow += [(f"Left out of the {analyses} analyses only: {why.lower()}", -n) for why, n in counts.items()]
-    ids = cohort.private["id"].map(fold)
-    cohort.private["patient"] = pd.factorize(ids.mask(ids == "", "NO ID " + ids.index.astype(str)))[0]
+    cautions = check_reading(parts[0], study, variables, problems)
+    for name, reading in [*zip(["the test set"], parts[1:]), *others.items()]:
+        cautions += [f"In {name}: {caution}" for caution in check_reading(reading, study, variables, problems)]
+    for name, reading in others.items():
+        with problems.noted():
+            refuse_shared_patients(parts[0], reading, name, study)
+    problems.stop_if_any()
 
+    cohort, exclusions = _analysed(parts, study)
+    external = {name: _external_cohort(reading) for name, reading in others.items()}
     protocol, lowered = study.protocol.resolved(len(cohort))
-    unused = {name: "has no values" for name, c in cohort.values.items() if c.isna().all()}
-    unused |= {name: "has one value only" for name, c in cohort.values.items() if c.nunique() == 1}
+    unused = _unusable(cohort.values)
     if not protocol.late_predictors:
-        unused |= {name: "is known only later" for name, v in study.predictors.items() if v.timing == "after"}
-    data = Data(study, protocol, lowered, variables, cohort, external, flow, unused, hashes)
-    check_analysable(data, table.name)
+        unused |= {name: "is known only later" for name, entry in study.predictors.items() if entry.timing == "after"}
+    data = Data(study, protocol, lowered, variables, cohort, external, flow + exclusions, unused, cautions, hashes)
+    check_analysable(data, tables[0].name)
     return data
 
 
-def _among(column: Column, allowed: list[str]) -> dict[str, bool]:
-    return {cell: bool(column.spellings(cell) & set(map(key, allowed))) for cell in column.cells.unique()}
+def _development_tables(study: Study, hashes: dict[str, str]) -> tuple[list[Table], Flow]:
+    """The data file and any fixed test file, on the rows that `where` selects."""
+    table = read_joined(study, hashes)
+    tables = [table]
+    flow = [("Rows in the data file", len(table.index) + table.skipped), ("Not patients", -table.skipped)]
+    if study.test:
+        tables.append(read_source(study.test, study, hashes))
+        flow.append(("Rows in the fixed test file", len(tables[1].index)))
+    for name, allowed in study.where.items():
+        before = _size(tables)
+        tables = [_selected(each, name, allowed) for each in tables]
+        flow.append((f"Outside the selection on {name}", _size(tables) - before))
+    if not MIN_PATIENTS <= _size(tables) <= MAX_PATIENTS:
+        raise InputError(
+            f"{table.name} gives {_size(tables):,} rows; a study needs {MIN_PATIENTS} to {MAX_PATIENTS:,}."
+        )
+    return tables, [(step, count) for step, count in flow if count]
+
+
+def _size(tables: list[Table]) -> int:
+    return sum(len(table.index) for table in tables)
+
+
+def _selected(table: Table, name: str, allowed: list[str]) -> Table:
+    column = table[name]
+    return table.take(table.index[column.cells.isin(column.among(allowed))])
 
 
 def identify(table: Table, id_column: str | None) -> pd.DataFrame:
-    known = id_column and table.matches(id_column)
-    return pd.DataFrame({"row": table.index, "id": ids_of(known[0]) if known else ""}, table.index)
+    """Each patient's row in the file, and their id where the table has one."""
+    private = pd.DataFrame({"row": table.index, "id": ""}, table.index)
+    if id_column and id_column in table:
+        private["id"] = ids_of(table[id_column])
+    return private
 
 
-def _cohort(
-    table: Table, study: Study, variables: dict[str, Variable], problems: Problems, fixed_test: bool
-) -> tuple[Cohort, pd.DataFrame]:
-    private = identify(table, study.id).assign(fixed_test=fixed_test)
-    with problems.noted():
-        repeated = private["id"].map(fold).duplicated(keep=False) & (private["id"] != "")
-        if study.id and (column := table[study.id]) and repeated.any() and not study.repeated_ids:
-            raise column.error(
-                repeated,
-                "duplicate ids. Remove the copies or, if a patient really has several rows, set "
-                "`repeated_ids: true`, which keeps them in one fold.",
-            )
-    with problems.noted():
-        if study.validate_by:
-            private["block"] = _blocks(table, study.validate_by.centre, study.validate_by.time)
-    outcomes, lacking = read_outcomes(table, study, problems)
-    return Cohort(read_values(table, variables, problems), outcomes, private), pd.DataFrame(lacking)
+def _read(
+    table: Table, study: Study, variables: dict[str, Variable], statuses: Statuses, problems: Problems
+) -> Reading:
+    outcomes = read_outcomes(table, study, statuses, problems)
+    return Reading(table, read_values(table, variables, problems), outcomes, identify(table, study.id))
 
 
-def _blocks(table: Table, centre: str | None, time: str | None) -> pd.Series:
-    column = table[centre or time or ""]
-    present = column.present()
-    if (absent := ~column.cells.isin(present)).any():
-        raise column.error(absent, "`validate_by` needs a value for every patient. Fill it in.")
-    if centre:
-        return column.cells.map(key)
-    return column.numbers() if all(column.number(cell) is not None for cell in present) else dates([column])[0]
-
-
-def _external(table: Table, study: Study, variables: dict[str, Variable], problems: Problems) -> Cohort:
+def _read_external(
+    table: Table, study: Study, variables: dict[str, Variable], statuses: Statuses, problems: Problems
+) -> Reading:
     """An external cohort needs the predictors. Its outcome and the described columns may be absent."""
-    absent = {name for name in study.describe if not table.matches(study.describe[name].column or name)}
-    values = read_values(table, {name: v for name, v in variables.items() if name not in absent}, problems)
-    outcome = pd.Series(np.nan, table.index)
-    if study.outcome and table.matches(study.outcome.column):
-        outcome = table[study.outcome.column].events(study.outcome)
-    private = identify(table, study.id).assign(patient=np.arange(len(outcome)))
-    return Cohort(values, outcome.to_frame("outcome"), private).take(np.arange(len(outcome)))
+    present = {name: entry for name, entry in variables.items() if name in study.predictors or entry.column in table}
+    binary = {
+        name: statuses[name] for name in statuses if name == "outcome" and study.outcomes[name].status_column in table
+    }
+    return _read(table, study, present, binary, problems)
+
+
+def _add_blocks(reading: Reading, study: Study) -> None:
+    """Add each patient's centre or time, for `validate_by`."""
+    if study.id:
+        reading.table[study.id]  # development patients must have the id column
+    by = study.validate_by
+    if not by:
+        return
+    column = reading.table[by.centre or by.time or ""]
+    absent = ~column.cells.isin(column.present())
+    if absent.any():
+        raise column.error(absent, "`validate_by` needs a value for every patient. Fill it in.")
+    if by.centre:
+        reading.private["block"] = column.cells.map(keys(column.distinct))
+    elif column.parsed.notna().all():
+        reading.private["block"] = column.parsed
+    else:
+        reading.private["block"] = read_dates([column])[0]
+
+
+def _analysed(parts: list[Reading], study: Study) -> tuple[Cohort, Flow]:
+    """The development patients who have an outcome, and the count of those who have not."""
+    lacking = _stack([part.outcomes.lacking for part in parts])
+    primary = [name for name in lacking if name != "recurrence" or not study.survival]
+    excluded = lacking[primary].notna().all(axis=1)
+    cohort = Cohort(
+        _stack([part.values for part in parts]),
+        _stack([part.outcomes.values for part in parts]),
+        _stack([part.private for part in parts]),
+    )
+    if excluded.any():
+        cohort = cohort.take(~excluded)
+    _number_patients(cohort)
+
+    flow = [(reason, -count) for reason, count in lacking.loc[excluded, primary[0]].value_counts().items()]
+    flow.append(("Analysed", len(cohort)))
+    for name in lacking:
+        analyses = "binary-outcome" if name == "outcome" else name
+        for reason, count in lacking.loc[~excluded, name].value_counts().items():
+            flow.append((f"Left out of the {analyses} analyses only: {reason.lower()}", -count))
+    return cohort, flow
+
+
+def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    stacked = pd.concat(frames) if frames[1:] else frames[0].copy(deep=False)  # a large table is not copied
+    stacked.index = pd.RangeIndex(len(stacked))
+    return stacked
+
+
+def _number_patients(cohort: Cohort) -> None:
+    ids = cohort.private["id"].map(fold)
+    own_row = "NO ID " + ids.index.astype(str)
+    cohort.private["patient"] = pd.factorize(ids.mask(ids == "", own_row))[0]
+
+
+def _external_cohort(reading: Reading) -> Cohort:
+    outcomes = reading.outcomes.values.reindex(columns=["outcome"])
+    cohort = Cohort(reading.values, outcomes, reading.private).take(np.arange(len(outcomes)))
+    _number_patients(cohort)
+    return cohort
+
+
+def _unusable(values: pd.DataFrame) -> dict[str, str]:
+    reasons = {0: "has no values", 1: "has one value only"}
+    counts = {str(name): column.nunique() for name, column in values.items()}
+    return {name: reasons[count] for name, count in counts.items() if count in reasons}

@@ -29,7 +29,7 @@ def test_it_writes_a_study_that_loads_and_says_what_it_left_out(init, patients, 
         "Hosp No.": (rng.choice(9_999, 60, replace=False), "looks like an identifier"),
         "cause": (np.where(grew & (np.arange(60) % 9 > 0), "known", "none"), "gives the outcome away"),
         "var7": (rng.integers(1_000_000, 9_999_999, 60), "looks like an identifier"),
-        "MRN": (rng.integers(1, 999, 60), "looks like an identifier"),
+        "MRN": (rng.choice(999, 60, replace=False), "looks like an identifier"),
         "yield": (grew * rng.uniform(1, 9, 60), "gives the outcome away"),
         "doubling": (pd.Series(rng.normal(size=60)).where(grew), "gives the outcome away"),
     }
@@ -73,3 +73,50 @@ def test_survival_with_a_copy_of_the_notebooks(init, patients, tmp_path, capsys)
     assert main(["check", "cohort.yml"]) == 0
     out = capsys.readouterr().out
     assert "09_survival" in out and "02_imputation" not in out and "Not estimable: death by 5 years" in out
+
+
+def test_several_rows_of_a_patient_stay_in_one_fold(init, patients):
+    samples = patients.loc[patients.index.repeat(2)].assign(sample=[f"S{k:04}" for k in range(120)])
+    assert init(samples.assign(weight=np.random.default_rng(0).random(120)), "--outcome", "til") == 0
+    study = load_study("cohort.yml")
+    assert (study.id, study.repeated_ids) == ("patient", True) and "sample" not in study.predictors
+
+
+def test_columns_that_mix_numbers_and_text(init, patients, capsys):
+    rng = np.random.default_rng(0)
+    table = patients.assign(
+        age=[999, 999, *patients["age"][2:]],
+        load=["/"] * 25 + list(rng.uniform(4, 8, 35).round(1)),
+        subtype=rng.choice([*"123567", "4x", "4y"], 60),
+        other=["0"] * 50 + [f"illness {letter}" for letter in "abcdefghij"],
+        visit_date=rng.integers(4, 13, 60),
+    )
+    assert init(table, "--outcome", "til") == 0
+    predictors = load_study("cohort.yml").predictors
+    assert [predictors[name].type for name in ("load", "subtype", "visit_date")] == ["numeric", "nominal", "numeric"]
+    assert "other" not in predictors and predictors["age"].missing == ["999"]
+    assert "In 'age', declared missing: 999" in capsys.readouterr().out
+
+
+def test_a_strong_predictor_is_kept_and_a_near_copy_is_not(init, patients):
+    event = np.arange(60) < 24
+    table = patients.assign(til=event, grade=np.arange(60) < 34, left_icu=~event ^ (np.arange(60) % 15 == 0))
+    assert init(table, "--outcome", "til") == 0
+    assert "grade" in load_study("cohort.yml").predictors and "left_icu" not in load_study("cohort.yml").predictors
+
+
+def test_follow_up_as_people_record_it(init, patients, tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    days, dead = pd.Series(rng.integers(30, 2_500, 60)), rng.permutation([0, 1] * 30)
+    start = pd.Timestamp("2015-03-01") + pd.to_timedelta(rng.integers(0, 900, 60), "D")
+    layouts = {
+        "to_death": {"to_death": days.where(dead == 1), "last_contact": days.where(dead == 0)},
+        "seen": {"operated": start, "seen": start + pd.to_timedelta(days.to_numpy(), "D")},
+    }
+    for time, columns in layouts.items():
+        assert init(patients.assign(dead=dead, **columns), "--time", time, "--event", "dead", "--out", time) == 0
+        np.testing.assert_allclose(load_data(load_study(time)).cohort.outcomes["death_years"], days / 365.25)
+    assert init(patients.assign(days=days, relapse=dead), "--time", "days", "--event", "relapse") == 0
+    assert load_study("cohort.yml").event_label("recurrence") == "relapse"
+    assert init(patients.assign(os_5_year=days, dead=dead), "--time", "os_5_year", "--event", "dead", "--out", "b") == 2
+    assert "--unit" in capsys.readouterr().err

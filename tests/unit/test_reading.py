@@ -5,7 +5,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from petil_utils.cohort import files
+from petil_utils.cohort import grid
 from petil_utils.errors import InputError
 from petil_utils.stats.association import codes
 
@@ -96,7 +96,7 @@ AMBIGUOUS = {
     r"quotation mark": lambda t: csv(t).replace("TURBT", '"TURBT', 1),
     r"order of .* is not known.*levels": lambda t: csv(edited(t, "cT", "Tx")),
     r"3 patients have the outcome": lambda t: csv(t.assign(til=["Yes"] * 3 + ["No"] * 57)),
-    r"too many for categories": lambda t: csv(t.assign(surgery=t["patient"])),
+    r"too many for categories": lambda t: csv(t.assign(surgery=[f"operation {k}" for k in range(60)])),
     r"is empty": lambda t: "",
 }
 
@@ -154,7 +154,7 @@ def test_a_join_matches_by_id_and_not_by_position(load, patients, tmp_path):
 
 
 def test_input_past_a_limit_is_refused(load, patients, monkeypatch):
-    monkeypatch.setattr(files, "MAX_COLUMNS", 5)
+    monkeypatch.setattr(grid, "MAX_COLUMNS", 5)
     with pytest.raises(InputError, match="limit of 5 columns"):
         load(patients)
 

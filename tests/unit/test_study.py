@@ -4,6 +4,7 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
+import yaml
 
 from petil_utils.cohort.load import load_data
 from petil_utils.cohort.sources import locate
@@ -23,6 +24,8 @@ SMALLEST = "data: c.csv\noutcome: y\npredictors: {a: numeric}\n"
         (SMALLEST + "subgroups: [b]", "'b' must also be listed"),
         (SMALLEST + "survival: {time: t, event: e}", "its `unit`"),
         ("data: c.csv\npredictors: {a: numeric}", "name an `outcome`"),
+        (SMALLEST.replace("a: numeric", ", ".join(f"x{k}: numeric" for k in range(1001))), "1,001 are over the limit"),
+        (SMALLEST.replace("outcome: y", "outcome: {column: y, positive: 1, negative: 1}"), "two meanings"),
         ("data: [", "not valid YAML"),
         ("a,b\n1,2", "not a study file"),
     ],
@@ -48,7 +51,9 @@ def test_size_lowers_settings_but_not_those_the_user_chose():
 
 def test_a_format_1_study_file_opens_whole():
     study = load_study(HOME / "tests/fixtures/format-1.yml")
-    assert set(study.model_fields_set) == set(Study.model_fields)
+    assert study.model_fields_set == set(yaml.safe_load((HOME / "tests/fixtures/format-1.yml").read_text()))
+    assert (study.survival.end, study.recurrence.time, study.recurrence.positive) == (["died", "seen"], ["rfs"], ["2"])
+    assert study.predictors["pT"].levels == {"T1": ["1"], "T2": ["2", "3"]}
 
 
 def test_moffitt_matches_the_papers_table_1(real):

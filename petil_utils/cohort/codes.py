@@ -1,0 +1,41 @@
+"""Recognising codes for 'not recorded', such as 999 or -9, among numbers."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+NINES = [99, 99.9, 99.99, 999, 999.9, 999.99, 9_999, 9_999.9, 99_999, 999_999, 9_999_999, 99_999_999]
+OTHER_HIGH = [8, 9, 77, 88, 97, 98, 666, 777, 888, 996, 997, 998, 7_777, 8_888, 9_997, 9_998, 88_888, 99_998]
+NEGATIVE = [-1, -2, -7, -8, -9, -66, -77, -88, -98, -888, -998, *(-code for code in NINES)]
+
+
+def suspect_codes(values: pd.Series) -> list[float]:
+    """The values that are customary codes, and that stand apart from the rest of a column or tower over it."""
+    counts = values.value_counts().sort_index()
+    candidates = counts[counts.index.isin([*NINES, *OTHER_HIGH, *NEGATIVE])]
+    return [float(code) for code in candidates.index if _is_code(code, counts)]
+
+
+def _is_code(code: float, counts: pd.Series) -> bool:
+    # Codes come in families, such as 998 and 999, whose members must not vouch for each other.
+    family = [other for other in (*NINES, *OTHER_HIGH, *NEGATIVE) if other / code > 0.75]
+    if code < 0:
+        family = [other for other in NEGATIVE if other <= -7 or other <= code]
+    rest = counts[~counts.index.isin(family)]
+    if len(rest) < 2:
+        return False
+    lowest, highest = rest.index[0], rest.index[-1]
+    spread = highest - lowest
+    count = counts[code]
+
+    if code < 0 and lowest >= 0:
+        is_scale = lowest < 2 and len(rest) <= 6 and not np.any(rest.index % 1)  # such as -1, 0, 1
+        return bool(code <= -7 or (not is_scale and (count >= 3 or lowest >= 5)))
+    gap = max(code - highest, lowest - code)
+    if code > 0 and code < lowest:
+        return False
+    if gap > spread and (abs(code) >= 99 or count >= 3):
+        return bool(code > 0 or code <= -7)
+    nearest = rest.iloc[np.argsort(np.abs(rest.index - code))[:6]]
+    return bool(abs(code) in NINES and len(rest) > 10 and count >= max(5, 4 * nearest.max()))

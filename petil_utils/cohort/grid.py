@@ -1,0 +1,84 @@
+"""A file's cells as text, held compactly whatever its format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..errors import InputError
+
+MAX_ROWS, MAX_COLUMNS = 500_000, 5_000
+SPARE_ROWS = 100  # for titles and legends
+BLOCK_CELLS = 1_000_000
+NumberedRows = Iterable[tuple[int, list[str]]]
+
+
+@dataclass
+class Grid:
+    """The rows that hold anything. They are addressed by position; ``numbers`` are those that the user sees."""
+
+    numbers: np.ndarray
+    blocks: list[pa.ListArray]  # Python's own strings would take ten times the memory
+    separator: str | None = None  # of a text file
+    self_describing: bool = False  # the first row is certainly the header, and all others are data
+    labels: dict[str, str] = field(default_factory=dict)
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        return np.concatenate([block.value_lengths().to_numpy() for block in self.blocks])
+
+    def rows(self, positions: Iterable[int]) -> dict[int, list[str]]:
+        """Some rows, under their numbers."""
+        everything = pa.chunked_array(self.blocks)
+        return {int(self.numbers[position]): everything[position].as_py() for position in positions}
+
+    def column(self, j: int) -> np.ndarray:
+        """One cell of every row, blank where the row is too short."""
+        parts = []
+        for block in self.blocks:
+            starts = block.offsets.to_numpy()
+            too_short = np.diff(starts) <= j
+            parts.append(block.values.take(pa.array(starts[:-1] + j, mask=too_short)))
+        return pa.chunked_array(parts).fill_null("").to_pandas().to_numpy()
+
+
+def check_size(file: str, rows: int, columns: int) -> None:
+    if rows > MAX_ROWS + SPARE_ROWS:
+        raise InputError(f"{file} is over the limit of {MAX_ROWS:,} rows. Split it.")
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{file} is over the limit of {MAX_COLUMNS:,} columns. Keep those you need.")
+
+
+def gather(rows: NumberedRows, file: str) -> Grid:
+    """A grid of the rows that are not blank, with the spaces around each cell removed."""
+    numbers: list[int] = []
+
+    def in_blocks() -> Iterator[list[list[str]]]:
+        block: list[list[str]] = []
+        cells = 0
+        for number, row in rows:
+            if not any(map(str.strip, row)):
+                continue
+            numbers.append(number)
+            check_size(file, len(numbers), len(row))
+            block.append(row)
+            cells += len(row)
+            if cells > BLOCK_CELLS:
+                yield block
+                block = []
+                cells = 0
+        yield block
+
+    blocks = [_packed(block) for block in in_blocks()]
+    return Grid(np.array(numbers, int), blocks)
+
+
+def _packed(rows: list[list[str]]) -> pa.ListArray:
+    block = pa.array(rows, pa.list_(pa.string()))
+    return pa.ListArray.from_arrays(block.offsets, pc.utf8_trim_whitespace(block.values))
