@@ -38,7 +38,7 @@ examples: $(READY)
 	done
 
 lab: $(READY)
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --MappingKernelManager.transport_encryption=required notebooks
 
 benchmark: $(READY) .conda/.ready
 	$(BIN)/python -m benchmarks.ratios svm selection workers meta

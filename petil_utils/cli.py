@@ -7,7 +7,9 @@ import io
 import os
 import shlex
 import sys
+import warnings
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 
 from .errors import InputError
@@ -44,12 +46,15 @@ def run(args: argparse.Namespace) -> int:
 
 
 def init(args: argparse.Namespace) -> int:
-    from .cohort.starter import Wanted, copy_notebooks, write_study
+    from .cohort.starter import write_study
+    from .cohort.wanted import Wanted
+    from .report.notebooks import copy_notebooks
 
     out = args.out or Path(args.table.stem + ".yml")
     if args.notebooks and any(args.notebooks.glob("*.ipynb")):
         raise InputError(f"{args.notebooks} already holds notebooks. Choose another folder.")
-    print(write_study(args.table, out, args.set, Wanted(*(getattr(args, name) for name in Wanted._fields))))
+    wanted = Wanted(**{field.name: getattr(args, field.name) for field in fields(Wanted)})
+    print(write_study(args.table, out, args.set, wanted))
     if args.notebooks:
         copy_notebooks(args.notebooks)
     command = ["petil", "run", str(out), *(["--notebooks", str(args.notebooks)] if args.notebooks else [])]
@@ -68,10 +73,12 @@ def check(args: argparse.Namespace) -> int:
     print(f"{args.study} is ready, with {count(len(data.predictors), 'predictor')}.")
     for step, n in data.flow:
         print(f"  {n:>7,}  {step}")
+    for caution in data.cautions:
+        print(f"Caution: {caution}")
     for name, reason in data.unused.items():
         print(f"Not modelled: '{name}' {reason}.")
     for name in data.study.endpoints:
-        time, status = data.cohort.having(name).outcomes[[f"{name}_years", name]].to_numpy().T
+        time, status = data.cohort.outcomes[[f"{name}_years", name]].dropna().to_numpy().T
         for years in data.study.horizons:
             if why := why_not_estimable(time, status, years):
                 print(f"Not estimable: {name} by {count(years, 'year')}, for {why}.")
@@ -85,12 +92,16 @@ def check(args: argparse.Namespace) -> int:
 
 def predict(args: argparse.Namespace) -> int:
     from .models.saved import load_model
-    from .report import predict
+    from .report import predict, risk_files
 
-    predict.refuse_to_overwrite(args.out, args.table)
     model = load_model(args.model)
-    risks = predict.predict(model, args.table, args.use, args.set)
-    predict.write_csv(risks, args.out)
+    risk_files.refuse_to_overwrite(args.out, args.table, model.id)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        risks = predict.predict(model, args.table, args.use, args.set)
+    risk_files.write_csv(risks, args.out)
+    for warning in caught:
+        print(warning.message, file=sys.stderr)
     used = " and ".join(args.use if args.use in part.models else part.default for part in model.parts)
     imputed, unusual = ((risks[flag] != "").sum() for flag in ("imputed", "out_of_range"))
     print(
@@ -129,7 +140,8 @@ def parser() -> argparse.ArgumentParser:
     add("--outcome", metavar="COL", help="the binary outcome")
     add("--positive", metavar="VALUE", help="the value that means the outcome, or the event, happened")
     add("--time", metavar="COL", help="follow-up time")
-    add("--event", metavar="COL", help="death, at the end of that time")
+    add("--start", metavar="COL", help="the date on which follow-up began, where --time is the date of its end")
+    add("--event", metavar="COL", help="death or recurrence, at the end of that time")
     add("--event-positive", metavar="VALUE", help="as --positive, for --event when there is an --outcome too")
     add("--unit", choices=["days", "weeks", "months", "years"], help="of --time, where its name does not say")
     add("--out", type=Path, metavar="STUDY.yml", help="default: the table's name, in this folder")
@@ -156,6 +168,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         elif args.function is predict and "`missing" in str(error):
             print("To treat a value as missing here, add --set missing=VALUE.", file=sys.stderr)
         return 2
+    except MemoryError:
+        print("There is not enough memory. Close other programs, or keep only the columns you need.", file=sys.stderr)
+        return 1
     except OSError as error:
         print(f"Cannot use {error.filename or 'a file'}: {error.strerror or error}.", file=sys.stderr)
         return 2

@@ -15,10 +15,11 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy import ndarray
 
-compiled = njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+from ._compile import compiler
+
+compiled = compiler(fastmath=True)
 BIG = 1e30  # fastmath rules out infinities
 INDEX = 0xFFFFF
 TOLERANCE = 1e-3  # libsvm's

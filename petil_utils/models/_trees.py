@@ -10,11 +10,12 @@ and a leaf has feature -1.
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+from ._compile import compiler
+
+compiled = compiler()
 FEATURE, THRESHOLD, LEFT, VALUE = range(4)
 BINS = 256
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import json
 import zipfile
@@ -13,9 +14,10 @@ import numpy as np
 
 from ..errors import InputError
 from . import layers
+from .gaps import Copula
 from .layers import Imputation, Layer, Trees
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Part:
     imputation: Imputation
     models: dict[str, Layer]
     default: str
+    gaps: Copula
 
     def outputs(self, values: np.ndarray) -> np.ndarray:
         completed = self.imputation(values)
@@ -44,6 +47,7 @@ class SavedModel:
 
 
 KINDS = {name: kind for name, kind in vars(layers).items() if is_dataclass(kind)} | {
+    "Copula": Copula,
     "Part": Part,
     "SavedModel": SavedModel,
 }
@@ -56,7 +60,18 @@ def synthetic_cases(imputation: Imputation, count: int = 32) -> np.ndarray:
     return np.where(rng.random(cases.shape) < 0.1, np.nan, cases)
 
 
+def _seal(model: SavedModel) -> str:
+    """A digest of what turns a patient's cells into the layers' input, and their output into named risks."""
+    meaning = [
+        model.variables,
+        model.missing,
+        [[part.targets, list(part.models), part.default] for part in model.parts],
+    ]
+    return hashlib.sha256(json.dumps(meaning).encode()).hexdigest()
+
+
 def save_model(model: SavedModel, path: Path) -> None:
+    path.touch(0o600)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
 
         def encode(value: Any) -> Any:
@@ -70,7 +85,8 @@ def save_model(model: SavedModel, path: Path) -> None:
             return {"kind": "array", "fields": {"name": name}}
 
         checks = [[cases := synthetic_cases(part.imputation), part.outputs(cases)] for part in model.parts]
-        archive.writestr("model.json", json.dumps({"format": FORMAT, "model": model, "checks": checks}, default=encode))
+        content = {"format": FORMAT, "model": model, "checks": checks, "seal": _seal(model)}
+        archive.writestr("model.json", json.dumps(content, default=encode))
 
 
 def load_model(path: Path) -> SavedModel:
@@ -85,15 +101,18 @@ def load_model(path: Path) -> SavedModel:
                     return value
                 if value["kind"] == "array":
                     return np.load(io.BytesIO(archive.read(value["fields"]["name"])), allow_pickle=False)
+                if value["kind"] == "Part" and version == 1:  # it kept only the distinct values of each column
+                    value["fields"]["gaps"] = Copula.independent(value["fields"]["imputation"].admissible)
                 layer = KINDS[value["kind"]](**value["fields"])  # type: ignore[operator]
                 return _checked(layer) if isinstance(layer, Trees) else layer
 
             text = archive.read("model.json")
-            if (version := json.loads(text)["format"]) != FORMAT:
+            if (version := json.loads(text)["format"]) not in range(1, FORMAT + 1):
                 raise InputError(f"{path.name} has format {version}, newer than this PETIL reads. Upgrade PETIL.")
             content = json.loads(text, object_hook=decode)
+        altered = version > 1 and content["seal"] != _seal(content["model"])
         for part, (cases, expected) in zip(content["model"].parts, content["checks"], strict=True):
-            if not np.allclose(part.outputs(cases), expected, rtol=0, atol=1e-6):
+            if altered or not np.allclose(part.outputs(cases), expected, rtol=0, atol=1e-6):
                 raise InputError(
                     f"{path.name} failed its self-check, so its risks cannot be trusted. Run the study again."
                 )

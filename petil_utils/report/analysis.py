@@ -161,7 +161,12 @@ def open_study(study: str, settings: Iterable[str] | str = (), chapter: int = 1)
         raise InputError(f"Notebook {chapter:02} needs an outcome that '{study}' does not have; see `petil check`.")
     threadpool_limits(1)
     show.begin(chapter, data.study)
-    cache = Path(os.environ.get("PETIL_CACHE", f"reports/{data.study.name}.private/cache"))
+    if "PETIL_CACHE" in os.environ:
+        cache = Path(os.environ["PETIL_CACHE"])
+    else:
+        cache = Path(f"reports/{data.study.name}.private/cache")
+        cache.parent.mkdir(0o700, parents=True, exist_ok=True)
+        cache.parent.chmod(0o700)
     return Analysis(
         data, Work(cache, int(os.environ.get("PETIL_JOBS", joblib.cpu_count())), os.environ.get("PETIL_SCHEDULER"))
     )

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..cohort.categories import find_levels
 from ..cohort.joins import read_joined
 from ..errors import InputError
 from ..study import Variable, load_study
@@ -42,7 +43,7 @@ def members(studies: list[str], settings: list[str], sweeps: list[str], by: str 
             loaded = load_study(study, settings)
             if by.casefold() == (loaded.id or "").casefold():
                 raise InputError(f"--by {by} would make a study of each patient. Name a column of groups.")
-            levels = read_joined(loaded, {})[by].levels(Variable(type="nominal"))
+            levels = find_levels(read_joined(loaded, {})[by], Variable(type="nominal"))
             axes.append(
                 [
                     (f"{by}={name}", f"where={json.dumps(loaded.where | {by: v}, ensure_ascii=False)}")

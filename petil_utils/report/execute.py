@@ -5,10 +5,8 @@ from __future__ import annotations
 import os
 import re
 import sys
-from pathlib import Path
 from typing import Any
 
-import nbformat
 import papermill
 from ipykernel.kernelspec import get_kernel_dict
 from jupyter_client.kernelspec import KernelSpec
@@ -22,20 +20,21 @@ class NotebookError(RuntimeError):
     """A notebook failed. The message is its trace, which may quote patient data."""
 
 
-def execute(path: Path, parameters: dict[str, Any], environment: dict[str, str]) -> Any:
+def execute(source: Any, name: str, parameters: dict[str, Any], environment: dict[str, str]) -> Any:
     """The executed notebook, without timings, paths or warnings. Warnings and progress go to the terminal."""
 
     class ThisPython(AsyncKernelManager):
-        kernel_spec = KernelSpec(**get_kernel_dict(["--log-level=CRITICAL", "--HistoryManager.enabled=False"]))  # type: ignore[assignment]
+        kernel_spec = KernelSpec(**get_kernel_dict(["--HistoryManager.enabled=False"]))  # type: ignore[assignment]
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options, env=os.environ | environment)
+            await super().start_kernel(**options, transport_encryption="required", env=os.environ | environment)
 
-    source = nbformat.read(path, 4)
+        async def _async_interrupt_kernel(self) -> None:
+            """Shutting down begins with an interrupt, which an idle kernel would log as an error."""
+
     for cell in source.cells:
         cell.metadata.setdefault("tags", [])
     try:
-        # Given a path, papermill would treat any braces in it as a template.
         notebook = papermill.execute_notebook(
             source,
             None,
@@ -48,7 +47,7 @@ def execute(path: Path, parameters: dict[str, Any], environment: dict[str, str])
     except PapermillExecutionError as error:
         if error.ename == InputError.__name__:
             raise InputError(error.evalue) from None
-        raise NotebookError(re.sub(r"\x1b\[[\d;]*m", "", f"{path.name}: {error.ename}\n{error}")) from None
+        raise NotebookError(re.sub(r"\x1b\[[\d;]*m", "", f"{name}: {error.ename}\n{error}")) from None
     notebook.metadata = {
         "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
         "language_info": {"name": "python"},

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..cohort.data import Data
 from ..errors import InputError
-from ..study import HOME, Study
+from ..study import Study
+from .notebooks import BUNDLED, released_names
 
 PARALLEL_CHAPTERS, SUMMARY = (8, 11), 12  # the first two use every worker themselves
 
@@ -17,11 +18,11 @@ def applies(chapter: int, study: Study) -> bool:
 
 def notebooks(study: Study, folder: Path | None = None) -> dict[int, Path]:
     """The notebooks to run, by chapter. Copies in ``folder`` take the place of the bundled ones."""
-    found: dict[int, Path] = {}
-    for place in (HOME / "notebooks", folder) if folder else (HOME / "notebooks",):
-        paths = sorted(place.glob("[0-9][0-9]_*.ipynb"))
+    found = {int(name[:2]): BUNDLED / name for name in released_names()}
+    if folder:
+        paths = sorted(folder.glob("[0-9][0-9]_*.ipynb"))
         if not paths:
-            raise InputError(f"{place} holds no numbered notebooks. Copy them there with `petil init --notebooks`.")
+            raise InputError(f"{folder} holds no numbered notebooks. Copy them there with `petil init --notebooks`.")
         found |= {int(path.name[:2]): path for path in paths}
     return {chapter: found[chapter] for chapter in sorted(found) if applies(chapter, study)}
 

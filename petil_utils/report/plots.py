@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from ..stats.metrics import Truth
+from . import histograms
 from .show import PALETTE, wrap
 
 GUIDE: dict[str, Any] = {"color": "0.55", "linestyle": "--", "linewidth": 0.8}
@@ -42,10 +43,9 @@ def distribution(ax: Axes, groups: dict[str, pd.Series], label: str) -> None:
         ax.set_yticks(range(len(levels)), [wrap(level, 14, 2 if len(levels) < 5 else 1) for level in levels], size=7)
         ax.set(xlabel="%", ylim=(len(levels) - 0.5, -0.5))
     else:
-        edges = np.histogram_bin_edges(pooled, 12)
+        edges = histograms.shared_edges(pooled.to_numpy())
         for color, (name, values) in zip(PALETTE, groups.items()):
-            percent = 100 * np.histogram(values, edges)[0] / max(len(values), 1)
-            ax.stairs(percent, edges, fill=True, alpha=0.5, color=color, label=name, lw=0)
+            histograms.draw(ax, values.to_numpy(), edges, color=color, label=name)
         ax.set_ylabel("%")
         number_axis(ax)
     ax.set_title(wrap(label, 26))
@@ -112,9 +112,9 @@ def decision_curve(ax: Axes, truth: Truth, risks: Risks) -> None:
 
 
 def risk_by_outcome(ax: Axes, truth: Truth, risk: np.ndarray) -> None:
-    edges = np.linspace(0, 1, 21)
+    risk = np.atleast_2d(risk)
+    edges = histograms.shared_edges(risk.ravel(), fewest=histograms.FEWEST * len(risk))
     for side, name in enumerate(("Without the outcome", "With the outcome")):
-        if (values := np.atleast_2d(risk)[:, truth.y == side]).size:
-            percent = 100 * np.histogram(values, edges)[0] / values.size
-            ax.stairs(percent, edges, fill=True, alpha=0.5, lw=0, color=PALETTE[side], label=name)
+        if np.any(truth.y == side):
+            histograms.draw(ax, risk[:, truth.y == side].ravel(), edges, color=PALETTE[side], label=name)
     ax.set(xlim=(0, 1), xlabel="Predicted risk", ylabel="% of patients")

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.data import Cohort, Data
+from ..models.gaps import Copula
 from ..models.resampling import refit
 from ..models.saved import Part, SavedModel, save_model
 from ..stats.association import codes
 from .analysis import Analysis
-from .predict import write_csv
+from .risk_files import write_csv
 from .work import Work
 
 
@@ -31,7 +32,9 @@ def write_private(data: Data, work: Work, results: dict[str, Any], folder: Path)
         )
         final = analysis.final()
         assert final.imputation
-        parts.append(Part([""], final.imputation, final.models, comparison.recommended))
+        parts.append(
+            Part([""], final.imputation, final.models, comparison.recommended, Copula.fit(codes(analysis.sample.X)))
+        )
         risks = {f"risk_{m}": pd.Series(comparison.risk(m).mean(axis=0), comparison.scored) for m in comparison.models}
         write("held_out.csv", analysis.cohort, risks)
         for number, (name, cohort) in enumerate(data.external.items(), 1):
@@ -47,7 +50,9 @@ def write_private(data: Data, work: Work, results: dict[str, Any], folder: Path)
         default = results.get("horizon_model", "meta")
         targets = [f"_{name}_{years:g}y" for name, years in analysis.tasks]
         assert fits[-1].imputation
-        parts.append(Part(targets, fits[-1].imputation, fits[-1].models, default))
+        parts.append(
+            Part(targets, fits[-1].imputation, fits[-1].models, default, Copula.fit(codes(analysis.survival.X)))
+        )
         order = np.argsort(np.concatenate([fit.fold.test for fit in fits]))
         held_out = np.concatenate([fit.outputs[default] for fit in fits[:-1]])[order, ::2]
         write("held_out_horizons.csv", analysis.followed, {f"risk{t}": risk for t, risk in zip(targets, held_out.T)})

@@ -31,6 +31,7 @@ class Destination:
             raise InputError(f"{self.public} is a file. Give --out a folder.")
         try:
             self.private.mkdir(0o700, parents=True, exist_ok=True)
+            self.private.chmod(0o700)
             lock = FileLock(self.private / ".lock").acquire(blocking=False)
         except Timeout:
             raise InputError(f"Another run is writing to {self.public}. Wait, or choose another --out.") from None

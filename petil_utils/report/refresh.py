@@ -8,9 +8,11 @@ import nbformat
 
 from ..study import HOME
 from .execute import execute
+from .notebooks import record_release
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as cache:
         for path in list(map(Path, sys.argv[1:])) or sorted((HOME / "notebooks").glob("*.ipynb")):
             print(path.name, flush=True)
-            nbformat.write(execute(path, {}, {"PETIL_CACHE": cache}), path)
+            nbformat.write(execute(nbformat.read(path, 4), path.name, {}, {"PETIL_CACHE": cache}), path)
+    record_release()

@@ -22,6 +22,8 @@ from ..study import bundled_studies, load_study
 from . import plan
 from .content import read_chapter
 from .execute import NotebookError, execute
+from .leaks import refuse_ids
+from .notebooks import read_released
 from .pages import write_pages
 from .publish import Destination
 from .supplement import write_tables, write_word
@@ -53,6 +55,7 @@ def run_study(
             summary = str(error).partition("\n")[0]
             raise NotebookError(f"{summary}. The trace is in {destination.private / 'error.txt'}.") from None
         results = _export(data, folders, destination.staged_public)
+        refuse_ids(destination.staged_public, data)
 
         from .private import write_private  # loads scikit-learn
 
@@ -82,6 +85,13 @@ def _execute_all(
         "PETIL_SETTINGS": json.dumps(settings),
         "PETIL_EXPECT": data.fingerprint,
     }
+    own = options.notebooks
+    sources = {
+        chapter: nbformat.read(path, 4) if own and path.parent == own else read_released(path)
+        for chapter, path in notebooks.items()
+    }
+    for caution in data.cautions:
+        print(f"Caution: {caution}", file=sys.stderr)
     (chapters := work.folder / "chapters").mkdir(exist_ok=True)
     left = {chapter: plan.seconds(chapter, data, options.jobs) for chapter in notebooks}
     print(
@@ -93,10 +103,11 @@ def _execute_all(
     def one(chapter: int) -> Path:
         path, start = notebooks[chapter], time.monotonic()
         edited = os.urandom(8) if options.notebooks else b""  # a copy may read files that we cannot see
-        folder = chapters / digest((inputs, path.name, path.read_bytes(), edited))
+        folder = chapters / digest((inputs, path.name, [cell.source for cell in sources[chapter].cells], edited))
         if not (unchanged := folder.is_dir()):
             draft = Path(tempfile.mkdtemp(dir=chapters))
-            nbformat.write(execute(path, parameters, environment | {"PETIL_EXPORT": str(draft)}), draft / path.name)
+            executed = execute(sources[chapter], path.name, parameters, environment | {"PETIL_EXPORT": str(draft)})
+            nbformat.write(executed, draft / path.name)
             draft.rename(folder)
         del left[chapter]
         outlook = f", about {duration(sum(list(left.values())))} left" * bool(left)
@@ -113,7 +124,7 @@ def _execute_all(
 
 def _export(data: Data, folders: dict[str, Path], public: Path) -> dict[str, Any]:
     title, simulated = data.study.title or data.study.name, data.study.simulated
-    results, chapters = {"title": title, "simulated": simulated}, []
+    results, chapters = {"title": title, "simulated": simulated, "cautions": data.cautions}, []
     for part in ("figures", "notebooks"):
         (public / part).mkdir()
     for name, folder in folders.items():

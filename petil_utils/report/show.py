@@ -21,6 +21,7 @@ import pandas as pd
 import seaborn as sns
 from IPython.display import publish_display_data
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from PIL import Image
 
 from ..stats.metrics import Metric
@@ -78,6 +79,13 @@ def say(*sentences: str, key: bool = False) -> None:
         _publish(f"<p>{html.escape(text)}</p>", {"kind": "finding" if key else "say", "text": text})
 
 
+def caution(cautions: list[str]) -> None:
+    """What the checks of the cohort found doubtful, to be shown beside a verdict."""
+    if cautions:
+        text = " ".join(["Caution.", *cautions])
+        _publish(f"<p><strong>{html.escape(text)}</strong></p>", {"kind": "caution", "text": text})
+
+
 def table(name: str, frame: pd.DataFrame, caption: str, links: str | None = None) -> None:
     """Show a table of formatted cells, without its index. ``links`` names a column of notebook names."""
     frame = frame.astype(object).where(frame.notna(), "")
@@ -100,6 +108,7 @@ def figure(name: str, fig: Figure, caption: str) -> None:
     image.reduce(2).quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png")
     if folder:
         fig.set_layout_engine("none")
+        item["words"] = sorted({text.get_text() for text in fig.findobj(Text)})  # to be scanned for ids
         image.save(Path(folder, f"{item['name']}.png"), dpi=(300, 300), compress_level=3)
         fig.savefig(Path(folder, f"{item['name']}.pdf"), metadata={"CreationDate": None})
     data = {"image/png": base64.b64encode(small.getvalue()).decode(), "text/plain": f"Figure {item['number']}"}
@@ -120,7 +129,12 @@ def panels(count: int = 1, columns: int = 2, height: float = 3.0, **options: Any
 
 def wrap(text: object, width: int = 24, lines: int = 2) -> str:
     """A label that fits a figure."""
-    return "\n".join(textwrap.wrap(str(text), width, max_lines=lines, placeholder="…")) or str(text)
+    longest = max(map(len, str(text).split()), default=0)
+    wrapped = textwrap.wrap(str(text), max(width, min(longest, 2 * width)))  # a long word is better left whole
+    if len(wrapped) > lines:
+        last = " ".join(wrapped[lines - 1 :])
+        wrapped[lines - 1 :] = [last[: max(width, len(wrapped[lines - 1]))].rstrip() + "…"]
+    return "\n".join(wrapped)
 
 
 def _plain(value: Any) -> Any:

@@ -56,11 +56,11 @@ def write_word(chapters: list[Chapter], path: Path, title: str, simulated: bool)
     document.add_heading(_printable(f"Supplement: {title}"), 0)
     titles = {chapter.name: chapter.title for chapter in chapters}
     for chapter in as_supplement(chapters):
-        document.add_heading(chapter.title, 1)
+        document.add_heading(_printable(chapter.title), 1)
         for block in chapter.blocks:
             if block["kind"] == "markdown":
                 _add_markdown(document, mistune.create_markdown(renderer=None)(block["text"]))
-            elif block["kind"] in ("say", "finding", "text"):
+            elif block["kind"] in ("say", "finding", "caution", "text"):
                 document.add_paragraph(_printable(block["text"]))
             elif block["kind"] == "Figure":
                 picture = document.add_picture(str(path.parent / "figures" / f"{block['name']}.png"), Inches(6.5))
@@ -76,8 +76,8 @@ def write_word(chapters: list[Chapter], path: Path, title: str, simulated: bool)
 
 
 def _printable(text: str) -> str:
-    """XML cannot hold control characters."""
-    return re.sub(r"[\x00-\x1f]", " ", text)
+    """XML cannot hold control characters, lone surrogates or the two non-characters."""
+    return re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", text)
 
 
 def _add_caption(document: Any, block: Block) -> Any:
@@ -114,5 +114,5 @@ def _add_runs(paragraph: Any, nodes: Any, within: set[str]) -> None:
         if "children" in node:
             _add_runs(paragraph, node["children"], within | {node["type"]})
         else:
-            run = paragraph.add_run(node.get("raw", " "))
+            run = paragraph.add_run(_printable(node.get("raw", " ")))
             run.bold, run.italic = "strong" in within or None, "emphasis" in within or None

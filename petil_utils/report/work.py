@@ -99,6 +99,8 @@ class Work:
 
     def __init__(self, cache: Path, jobs: int = 1, scheduler: str | None = None) -> None:
         self.folder, self.jobs, self.scheduler = cache / digest(versions())[:12], jobs, scheduler
+        for folder in (cache, self.folder):  # fitted models hold patients' rows
+            folder.mkdir(0o700, parents=True, exist_ok=True)
         self.memory = joblib.Memory(self.folder, verbose=0)
         self._stored = self.memory.cache(_stored, ignore=["compute"])
 

@@ -33,4 +33,4 @@ def test_nbval_fails_when_a_computed_number_changes(tmp_path):
 
 def test_a_misspelt_parameter_does_not_run_the_demo():
     with pytest.raises(InputError, match="Unknown parameter 'stuy'"):
-        execute(NOTEBOOK, {"stuy": "moffitt"}, {})
+        execute(nbformat.read(NOTEBOOK, 4), NOTEBOOK.name, {"stuy": "moffitt"}, {})

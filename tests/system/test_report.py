@@ -35,7 +35,7 @@ def out(tmp_path_factory, write_study):
     study = write_study(
         folder,
         table,
-        title=" ".join(HOSTILE),
+        title=" ".join(HOSTILE) + "\ufffe",
         simulated=True,
         id="patient",
         outcome={"column": "bad", "positive": HOSTILE[0]},
@@ -175,3 +175,12 @@ def test_a_failed_or_killed_run_leaves_the_last_one_whole(ending, out, tmp_path)
     command = ["run", out.parent / "study.yml", "--out", out, "--notebooks", tmp_path, "--jobs", "1"]
     run = subprocess.run([sys.executable, "-m", "petil_utils", *command], capture_output=True, text=True)
     assert run.returncode in (1, -9) and snapshot(out) == before and "ZQX" not in run.stderr
+
+
+def test_a_report_that_holds_an_id_is_not_published(out, tmp_path, capsys):
+    before, cells = snapshot(out), [nbformat.v4.new_code_cell("print('ZQX00042')")]
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"language_info": {"name": "python"}})
+    for path in (out / "notebooks").iterdir():
+        nbformat.write(notebook, tmp_path / path.name)
+    assert main(["run", str(out.parent / "study.yml"), "--out", str(out), "--notebooks", str(tmp_path)]) == 2
+    assert "a patient's id is in" in capsys.readouterr().err and snapshot(out) == before

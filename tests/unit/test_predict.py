@@ -3,13 +3,21 @@
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.cohorts import binary_cohort
 from petil_utils.cli import main
+from petil_utils.errors import InputError
+from petil_utils.models import RidgeLogistic
+from petil_utils.models.gaps import Copula
+from petil_utils.models.saved import load_model, save_model
+from petil_utils.report.predict import predict as predict_table
+from petil_utils.stats.association import codes
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -33,6 +41,7 @@ def predict(tmp_path):
 
 def test_a_format_1_model_gives_the_risks_it_gave_when_saved(predict, new):
     expected = pd.read_csv(FIXTURES / "format-1-risks.csv").drop(columns="row")
+    expected = expected.loc[:, ~expected.columns.str.endswith(("_low", "_high"))]
     pd.testing.assert_frame_equal(predict(new)[expected.columns], expected, atol=2e-6)
 
 
@@ -92,3 +101,61 @@ def test_an_altered_model_is_refused(old, new_text, message, predict, new, tmp_p
             content = source.read(name)
             target.writestr(name, content.decode().replace(old, new_text) if name == "model.json" else content)
     assert predict(new, model=tmp_path / "m.petil") == 2 and message in capsys.readouterr().err
+
+
+def test_a_result_is_replaced_only_while_nothing_has_been_added_to_it(predict, new, tmp_path):
+    out = tmp_path / "risks.csv"
+    predict(new)
+    assert len(predict(new[:3])) == 3 and out.stat().st_mode & 0o077 == 0
+    result = pd.read_csv(out)
+    for edited in (result.assign(risk_group="High"), result.assign(risk=["see notes", 0.1, 0.2])):
+        edited.to_csv(out, index=False)
+        before = out.read_text()
+        assert predict(new) == 2 and out.read_text() == before
+
+
+def test_a_row_with_no_predictor_gets_no_risk(predict, new, capsys):
+    new.iloc[0, 1:] = np.nan
+    out = predict(new)
+    assert out.filter(regex="^risk|^class").iloc[0].isna().all() and out["risk"][1:].notna().all()
+    assert "no predictor at all" in capsys.readouterr().err
+
+
+def test_a_renamed_id_and_a_missing_predictor_are_named(predict, new, capsys):
+    assert "patient" not in predict(new.rename(columns={"patient": "who"}))
+    assert "no column 'patient'" in capsys.readouterr().err
+    assert predict(new.drop(columns="age").assign(stage=1)) == 2
+    assert "Did you mean" not in capsys.readouterr().err
+
+
+def test_an_id_named_row(new, tmp_path):
+    new.rename(columns={"patient": "row"}).to_csv(tmp_path / "new.csv", index=False)
+    out = predict_table(replace(load_model(FIXTURES / "format-1.petil"), id="row"), tmp_path / "new.csv")
+    assert out["id_row"].tolist() == new["patient"].tolist() and out["row"][0] == 2
+
+
+def test_reordered_levels_fail_the_self_check(tmp_path):
+    save_model(load_model(FIXTURES / "format-1.petil"), tmp_path / "a.petil")
+    load_model(tmp_path / "a.petil")
+    with zipfile.ZipFile(tmp_path / "a.petil") as source, zipfile.ZipFile(tmp_path / "b.petil", "w") as target:
+        content = json.loads(source.read("model.json"))
+        margin = content["model"]["fields"]["variables"]["margin"]
+        margin["levels"] = dict(reversed(margin["levels"].items()))
+        for name in source.namelist():
+            target.writestr(name, json.dumps(content) if name == "model.json" else source.read(name))
+    with pytest.raises(InputError, match="self-check"):
+        load_model(tmp_path / "b.petil")
+
+
+@pytest.mark.parametrize("hidden", [[0], [2], [0, 1], [0, 1, 2, 3]])
+def test_the_range_holds_the_true_risk_about_95_times_in_100(hidden):
+    held = []
+    for seed in range(10):
+        X, y = binary_cohort(600, 6, seed)
+        model, truth = RidgeLogistic().fit(X[:200], y[:200]).model_, codes(X[200:])
+        gapped = truth.copy()
+        gapped[:, hidden] = np.nan
+        draws = Copula.fit(codes(X[:200])).draws(gapped)
+        risks = model(draws.reshape(-1, 6))[:, 0].reshape(len(truth), -1)
+        held.append((risks.min(axis=1) <= model(truth)[:, 0]) & (model(truth)[:, 0] <= risks.max(axis=1)))
+    assert 0.9 < np.mean(held) < 0.99

@@ -1,0 +1,76 @@
+"""Which notebooks a run executes. What they display is shared, so a plain run takes only their released cells."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+from ..study import HOME
+
+BUNDLED = HOME / "notebooks"
+RELEASED = BUNDLED / "released.json"  # a digest of every cell, which `make notebooks` writes
+PARAMETERS = 'study = "demo-til"\nsettings = []'
+
+
+def _is_parameters(cell: Any) -> bool:
+    return "parameters" in cell.metadata.get("tags", [])
+
+
+def cell_digest(cell: Any) -> str:
+    """Users are meant to change the parameters, and a run replaces them, so their text does not count."""
+    text = "parameters" if _is_parameters(cell) else f"{cell.cell_type} {cell.source.strip()}"
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def released_names() -> list[str]:
+    return list(json.loads(RELEASED.read_text()))
+
+
+def _read(path: Path) -> Any:
+    import nbformat  # slow to import, and `check` needs only the names
+
+    return nbformat.read(path, 4)
+
+
+def record_release() -> None:
+    paths = sorted(BUNDLED.glob("[0-9][0-9]_*.ipynb"))
+    digests = {path.name: " ".join(map(cell_digest, _read(path).cells)) for path in paths}
+    RELEASED.write_text(json.dumps(digests, indent=1) + "\n")
+
+
+def read_released(path: Path) -> Any:
+    """A bundled notebook without the cells that were added to it, which may show patients' rows."""
+    notebook = _read(path)
+    found = {cell_digest(cell): cell for cell in reversed(notebook.cells)}
+    digests = json.loads(RELEASED.read_text())[path.name].split()
+    if not set(digests) <= set(found):
+        raise InputError(
+            f"{path} has been edited, and whatever it displays would go into the shareable report. To run it as it "
+            f"is, add --notebooks {path.parent}. Otherwise undo the edit, as with: git restore {path}"
+        )
+    if len(notebook.cells) > len(digests):
+        print(f"  {path.name} has cells of your own, which are left out; --notebooks would run them.", file=sys.stderr)
+    notebook.cells = [_bare(found[digest], f"cell-{number}") for number, digest in enumerate(digests)]
+    return notebook
+
+
+def _bare(cell: Any, name: str) -> Any:
+    """A cell without its outputs and attachments."""
+    from nbformat import v4
+
+    metadata = {"tags": cell.metadata.get("tags", [])}
+    if cell.cell_type == "markdown":
+        return v4.new_markdown_cell(cell.source, id=name)
+    source = PARAMETERS if _is_parameters(cell) else cell.source
+    return v4.new_code_cell(source, id=name, metadata=metadata)
+
+
+def copy_notebooks(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in released_names():
+        shutil.copyfile(BUNDLED / name, folder / name)
