@@ -26,7 +26,7 @@ test: lint
 	$(BIN)/pytest -n 2 --dist loadfile --nbval --nbval-current-env tests notebooks
 
 notebooks: $(READY)
-	$(BIN)/python -m petil_utils.report.refresh
+	$(BIN)/python -m petil_utils.runner.refresh
 
 examples: $(READY)
 	$(BIN)/petil run moffitt moffitt-published tcga-blca

@@ -6,7 +6,8 @@ import tempfile
 
 
 def pytest_configure():
-    os.environ.update(PETIL_CACHE=tempfile.mkdtemp(prefix="petil-"), PETIL_PROGRESS="0", PETIL_JOBS="1")
+    os.environ["PETIL_CACHE"] = tempfile.mkdtemp(prefix="petil-")
+    os.environ["PETIL_RUN"] = '{"jobs": 1, "progress": false}'
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 

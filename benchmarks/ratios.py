@@ -23,12 +23,12 @@ from threadpoolctl import threadpool_limits
 from petil_utils.cohort.simulate import simulate_cystectomy
 from petil_utils.models import CollinearityFilter, ForwardSelector, MetaClassifier, MidasImputer, SVMGridSearch
 from petil_utils.models.design import Encoder
-from petil_utils.models.recipes import PUBLISHED_GRID, Sample
-from petil_utils.models.resampling import permuted_aucs, refit, repeated_folds
 from petil_utils.models.svm import log_grid
 from petil_utils.protocol import Protocol
-from petil_utils.report.work import Work
 from petil_utils.stats.censoring import outcome_at
+from petil_utils.validation.recipes import PUBLISHED_GRID, Sample
+from petil_utils.validation.resampling import permuted_aucs, refit, repeated_folds
+from petil_utils.work import Work
 
 from . import baselines
 from .cohorts import binary_cohort

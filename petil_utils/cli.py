@@ -20,10 +20,10 @@ STUDY = "a YAML file, or one of: demo-til, demo-cystectomy, moffitt, moffitt-pub
 def run(args: argparse.Namespace) -> int:
     from joblib import cpu_count
 
-    from .report.batch import members, run_batch
-    from .report.execute import NotebookError
-    from .report.run import Options, run_study
-    from .report.work import cluster
+    from .runner.batch import members, run_batch
+    from .runner.execute import NotebookError
+    from .runner.run import Options, run_study
+    from .work import cluster
 
     if args.jobs is not None and args.jobs < 1:
         raise InputError("--jobs must be 1 or more.")
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
 def init(args: argparse.Namespace) -> int:
     from .cohort.starter import write_study
     from .cohort.wanted import Wanted
-    from .report.notebooks import copy_notebooks
+    from .runner.notebooks import copy_notebooks
 
     out = args.out or Path(args.table.stem + ".yml")
     if args.notebooks and any(args.notebooks.glob("*.ipynb")):

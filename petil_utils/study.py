@@ -206,6 +206,7 @@ class Study(Strict):
     staging: Staging | None = None
     cox: Values = []
     baselines: Values = []
+    compare: Values = []
     validate_by: ValidateBy | None = None
     published: dict[str, str] = {}
     protocol: Annotated[Protocol, _short_for("preset")] = Protocol()

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..stats.association import codes
-from ._trees import VALUE, grow, rank_columns
 from .base import RiskClassifier, as_frame, binary_target, draw_seed
 from .design import fit_design
+from .kernels.trees import VALUE, grow, rank_columns
 from .layers import Trees, risk_and_call
 
 

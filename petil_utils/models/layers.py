@@ -110,7 +110,7 @@ class Trees:
     roots: np.ndarray
 
     def __call__(self, Z: np.ndarray) -> np.ndarray:
-        from ._trees import descend  # Numba is slow to import
+        from .kernels.trees import descend  # Numba is slow to import
 
         return descend(self.nodes, self.roots, np.ascontiguousarray(Z))[:, None]
 

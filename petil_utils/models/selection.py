@@ -9,11 +9,11 @@ import pandas as pd
 from sklearn.base import clone
 
 from ..stats.association import codes
-from ._trees import rank_columns
 from .base import Selector, as_frame, binary_target, draw_seed
 from .design import fit_design
 from .folds import stratified_folds
 from .forest import grow_forest
+from .kernels.trees import rank_columns
 
 
 class ForwardSelector(Selector):

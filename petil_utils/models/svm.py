@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..stats.association import codes
-from ._smo import solve, tally
 from .base import BinaryClassifier, as_frame, binary_target
 from .folds import stratified_folds, subsample
+from .kernels.smo import solve, tally
 from .layers import Kernel, rbf, squared_distances
 
 

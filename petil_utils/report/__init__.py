@@ -1,1 +1,1 @@
-"""What the notebooks display, and the running and export of them."""
+"""What notebooks display: tables, figures and sentences."""

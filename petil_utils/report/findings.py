@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..models.horizons import HorizonFit, Task, follow_up, truth_at
+from ..analysis import Analysis
 from ..stats.association import codes
 from ..stats.censoring import cumulative_incidence
 from ..stats.comparison import Comparison
 from ..stats.metrics import Metric, Truth
 from ..stats.sample_size import riley_binary, riley_survival
+from ..validation.horizons import HorizonFit, Task, follow_up, truth_at
 from . import plots
-from .analysis import Analysis
 from .show import panels, wrap
 from .words import MODELS, capital, count, fixed, interval, listing, p_equals
 

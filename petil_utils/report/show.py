@@ -10,8 +10,8 @@ import html
 import io
 import json
 import math
-import os
 import textwrap
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,34 +24,58 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
 
+from ..analysis import Analysis
+from ..errors import InputError
+from ..run_context import RunContext
 from ..stats.metrics import Metric
-from ..study import Study
-from .content import SIMULATED
+from .chapters import declaration, released
+from .words import SIMULATED, listing
 
 WIDTH = 7.5  # inches, a journal's full page
+DPI = 300
 PALETTE = ["#0173b2", "#d55e00", "#029e73", "#cc78bc", "#de8f05", "#56b4e9", "#ca9161", "#555555"]
-_page: dict[str, Any] = {"chapter": 0, "simulated": False, "Figure": [], "Table": []}
+STYLE = {
+    "figure.constrained_layout.use": True,
+    "text.parse_math": False,  # a label such as $x$ is text
+    "pdf.fonttype": 42,
+    "font.family": "DejaVu Sans",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "axes.titlesize": 9,
+    "axes.labelsize": 8.5,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "legend.fontsize": 8,
+    "legend.title_fontsize": 8,
+}
 
 
-def begin(chapter: int, study: Study) -> None:
-    _page.update(chapter=chapter, simulated=study.simulated, Figure=[], Table=[])
-    style = {
-        "figure.constrained_layout.use": True,
-        "text.parse_math": False,  # a label such as $x$ is text
-        "pdf.fonttype": 42,
-        "font.family": "DejaVu Sans",
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "legend.frameon": False,
-        "axes.titlesize": 9,
-        "axes.labelsize": 8.5,
-        "xtick.labelsize": 8,
-        "ytick.labelsize": 8,
-        "legend.fontsize": 8,
-        "legend.title_fontsize": 8,
-    }
-    sns.set_theme("paper", "ticks", PALETTE, rc=style)
-    text = f"Study: {study.title or study.name}." + f" {SIMULATED}" * study.simulated
+@dataclass
+class _Page:
+    chapter: int = 0
+    simulated: bool = False
+    export: Path | None = None
+    shown: dict[str, list[str]] = field(default_factory=dict)  # the names of its figures and of its tables
+
+
+_page = _Page()
+
+
+def begin(analysis: Analysis, chapter: int) -> None:
+    """Start a chapter: set the theme, and say whose data this is. Figures and tables are numbered within it."""
+    global _page
+    study = analysis.study
+    path = released().get(chapter)
+    if path and (unmet := declaration(path).unmet(study)):
+        raise InputError(
+            f"Notebook {chapter:02} needs {listing(unmet)}, which '{study.name}' lacks; see `petil check`."
+        )
+    _page = _Page(chapter, study.simulated, RunContext.current().export)
+    sns.set_theme("paper", "ticks", PALETTE, rc=STYLE)
+    text = f"Study: {study.title or study.name}."
+    if study.simulated:
+        text += f" {SIMULATED}"
     _publish(f"<p><em>{html.escape(text)}</em></p>", {"kind": "skip"})
 
 
@@ -62,11 +86,13 @@ def _publish(markup: str, content: dict[str, Any]) -> None:
 
 
 def _numbered(kind: str, name: str, caption: str) -> dict[str, Any]:
-    if name not in _page[kind]:
-        _page[kind].append(name)
-    chapter, number = _page["chapter"], _page[kind].index(name) + 1
-    caption += " Simulated data." * _page["simulated"]
-    return {"kind": kind, "name": f"{chapter:02}_{name}", "number": f"{chapter}.{number}", "caption": caption}
+    names = _page.shown.setdefault(kind, [])
+    if name not in names:
+        names.append(name)
+    if _page.simulated:
+        caption += " Simulated data."
+    number = f"{_page.chapter}.{names.index(name) + 1}"
+    return {"kind": kind, "name": f"{_page.chapter:02}_{name}", "number": number, "caption": caption}
 
 
 def _caption(item: dict[str, Any]) -> str:
@@ -74,13 +100,19 @@ def _caption(item: dict[str, Any]) -> str:
 
 
 def say(*sentences: str, key: bool = False) -> None:
-    """A computed paragraph. Empty sentences are dropped, and ``key`` marks a finding."""
-    if text := " ".join(filter(None, sentences)):
+    """Show a computed paragraph. Empty sentences are dropped, and ``key`` marks a finding."""
+    text = " ".join(filter(None, sentences))
+    if text:
         _publish(f"<p>{html.escape(text)}</p>", {"kind": "finding" if key else "say", "text": text})
 
 
+def heading(text: str) -> None:
+    """Show a computed subheading, as for each of several outcomes."""
+    _publish(f"<h3>{html.escape(text)}</h3>", {"kind": "heading", "text": text})
+
+
 def caution(cautions: list[str]) -> None:
-    """What the checks of the cohort found doubtful, to be shown beside a verdict."""
+    """Show what the checks of the cohort found doubtful. It belongs beside a verdict."""
     if cautions:
         text = " ".join(["Caution.", *cautions])
         _publish(f"<p><strong>{html.escape(text)}</strong></p>", {"kind": "caution", "text": text})
@@ -88,32 +120,43 @@ def caution(cautions: list[str]) -> None:
 
 def table(name: str, frame: pd.DataFrame, caption: str, links: str | None = None) -> None:
     """Show a table of formatted cells, without its index. ``links`` names a column of notebook names."""
-    frame = frame.astype(object).where(frame.notna(), "")
-    header, rows = list(map(str, frame.columns)), [list(map(str, row)) for row in frame.to_numpy()]
+    cells = frame.astype(object).where(frame.notna(), "")
+    header = [str(title) for title in cells.columns]
+    rows = [[str(cell) for cell in row] for row in cells.to_numpy()]
     item = _numbered("Table", name, caption) | {"header": header, "rows": rows, "links": links}
-    head = "".join(f"<th>{html.escape(cell)}</th>" for cell in header)
-    body = "".join("<tr>" + "".join(f"<td>{html.escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
-    _publish(f"{_caption(item)}<table><tr>{head}</tr>{body}</table>", item)
+    body = "".join(_row(row, "td") for row in rows)
+    _publish(f"{_caption(item)}<table>{_row(header, 'th')}{body}</table>", item)
+
+
+def _row(cells: list[str], tag: str) -> str:
+    return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
 def figure(name: str, fig: Figure, caption: str) -> None:
     """Show a figure. Under ``petil run`` it is also saved as a PDF and a 300 dpi PNG."""
-    item, folder = _numbered("Figure", name, caption), os.environ.get("PETIL_EXPORT")
-    if _page["simulated"]:
+    item = _numbered("Figure", name, caption)
+    if _page.simulated:
         fig.suptitle("Simulated data", x=0.995, ha="right", size=7, color="0.45")
-    pixels, small = io.BytesIO(), io.BytesIO()
-    fig.savefig(pixels, format="rgba", dpi=300)
-    width = int(fig.get_figwidth() * 300 + 1e-6)
-    image = Image.frombytes("RGBA", (width, pixels.tell() // 4 // width), pixels.getvalue()).convert("RGB")
-    image.reduce(2).quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png")
-    if folder:
+    image = _drawn(fig)
+    if _page.export:
         fig.set_layout_engine("none")
         item["words"] = sorted({text.get_text() for text in fig.findobj(Text)})  # to be scanned for ids
-        image.save(Path(folder, f"{item['name']}.png"), dpi=(300, 300), compress_level=3)
-        fig.savefig(Path(folder, f"{item['name']}.pdf"), metadata={"CreationDate": None})
+        image.save(_page.export / f"{item['name']}.png", dpi=(DPI, DPI), compress_level=3)
+        fig.savefig(_page.export / f"{item['name']}.pdf", metadata={"CreationDate": None})
+
+    small = io.BytesIO()
+    image.reduce(2).quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png")
     data = {"image/png": base64.b64encode(small.getvalue()).decode(), "text/plain": f"Figure {item['number']}"}
-    publish_display_data(data, {"petil": item, "image/png": {"width": width // 3}})
+    publish_display_data(data, {"petil": item, "image/png": {"width": image.width // 3}})
     _publish(_caption(item), {"kind": "skip"})
+
+
+def _drawn(fig: Figure) -> Image.Image:
+    pixels = io.BytesIO()
+    fig.savefig(pixels, format="rgba", dpi=DPI)
+    width = int(fig.get_figwidth() * DPI + 1e-6)
+    height = pixels.tell() // 4 // width
+    return Image.frombytes("RGBA", (width, height), pixels.getvalue()).convert("RGB")
 
 
 def panels(count: int = 1, columns: int = 2, height: float = 3.0, **options: Any) -> tuple[Figure, list[Any]]:
@@ -146,11 +189,13 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, float | np.floating):
         return float(f"{value:.8g}") if math.isfinite(value) else None
-    return value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic):
+        return value.item()
+    return value
 
 
 def record(**results: Any) -> None:
-    """Add top-level entries to results.json, when run by ``petil run``."""
-    if folder := os.environ.get("PETIL_EXPORT"):
-        with Path(folder, "results.jsonl").open("a", encoding="utf-8") as file:
+    """Add entries to results.json, when run by ``petil run``. Mappings from several chapters are merged."""
+    if _page.export:
+        with (_page.export / "results.jsonl").open("a", encoding="utf-8") as file:
             print(json.dumps(_plain(results)), file=file)

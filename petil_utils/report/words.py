@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
+SIMULATED = "Simulated data: no row is a real patient."
 NOT_ESTIMABLE = "not estimable"
 MODELS = {
     "prevalence": "prevalence only",
@@ -53,10 +54,6 @@ def some_of(shown: int, total: int, noun: str) -> str:
 
 def share(part: int, whole: int) -> str:
     return f"{part:,} ({part / whole:.1%})" if whole else "0"
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

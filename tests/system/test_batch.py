@@ -21,7 +21,7 @@ def test_members_are_every_combination_in_safe_distinct_folders(study):
 
 def test_one_failure_stops_nothing_else_and_shows_in_the_status(study, tmp_path, monkeypatch):
     monkeypatch.setattr(plan, "notebooks", lambda *_: {1: HOME / "notebooks/01_eda.ipynb"})
-    monkeypatch.setattr("petil_utils.report.private.write_private", lambda *_: None)
+    monkeypatch.setattr("petil_utils.runner.private.write_private", lambda *_: None)
     out = tmp_path / "out"
     assert main(["run", study, "--by", "site", "--out", str(out)]) == 2
     (done,) = out.glob("*/results.json")

@@ -10,10 +10,10 @@ import pytest
 
 from benchmarks.cohorts import binary_cohort
 from petil_utils.cli import main
-from petil_utils.models.recipes import Sample
-from petil_utils.models.resampling import refit, repeated_folds
 from petil_utils.protocol import Protocol
-from petil_utils.report.work import Work, digest
+from petil_utils.validation.recipes import Sample
+from petil_utils.validation.resampling import refit, repeated_folds
+from petil_utils.work import Work, digest
 
 distributed = pytest.importorskip("distributed")
 
@@ -63,7 +63,7 @@ def test_results_equal_the_local_run_though_a_worker_is_killed(cluster, tmp_path
 
 def test_a_worker_with_another_version_is_refused(cluster, tmp_path, capsys):
     address, add = cluster
-    add("from petil_utils.report.work import versions; versions()['petil'] = '0.0.1'")
+    add("from petil_utils.work import versions; versions()['petil'] = '0.0.1'")
     assert main(["run", "demo-til", "--scheduler", address, "--out", str(tmp_path / "out")]) == 2
     assert "different version of petil 0.0.1" in capsys.readouterr().err
 

@@ -5,7 +5,7 @@ import nbformat
 import pytest
 
 from petil_utils.errors import InputError
-from petil_utils.report.execute import execute
+from petil_utils.runner.execute import execute
 from petil_utils.study import HOME
 
 NOTEBOOK = HOME / "notebooks/03_collinearity.ipynb"

@@ -5,16 +5,16 @@ import pandas as pd
 import pytest
 from lifelines import CoxPHFitter
 
+from petil_utils.analysis import Analysis
 from petil_utils.cohort.load import load_data
 from petil_utils.cohort.simulate import demo_tables, simulate_cystectomy
-from petil_utils.models.horizons import cox_risk, fit_horizons
 from petil_utils.models.inference import impute_for_inference
 from petil_utils.models.meta import filter_predictors, oversample
 from petil_utils.report import findings
-from petil_utils.report.analysis import Analysis
-from petil_utils.report.work import Work
 from petil_utils.stats.censoring import cumulative_incidence
 from petil_utils.study import HOME, load_study
+from petil_utils.validation.horizons import cox_risk, fit_horizons
+from petil_utils.work import Work
 
 
 def analyse(tmp_path, study, *settings):

@@ -8,16 +8,16 @@ import pytest
 
 from benchmarks import simulation
 from benchmarks.cohorts import binary_cohort
+from petil_utils.analysis import Analysis
 from petil_utils.cohort.load import load_data
 from petil_utils.errors import InputError
-from petil_utils.models import resampling
-from petil_utils.models.recipes import Sample, fit_step, petil_layer, split
 from petil_utils.protocol import Protocol
-from petil_utils.report.analysis import Analysis
-from petil_utils.report.work import Work, digest
 from petil_utils.stats.association import codes
 from petil_utils.stats.metrics import Truth
 from petil_utils.study import load_study
+from petil_utils.validation import resampling
+from petil_utils.validation.recipes import Sample, fit_step, petil_layer, split
+from petil_utils.work import Work, digest
 
 LIGHT = Protocol(epochs=5, trees=20, selection_folds=3, search_folds=2, repeats=2, bootstraps=200, permutations=9)
 

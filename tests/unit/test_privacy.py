@@ -4,10 +4,10 @@ import nbformat
 import numpy as np
 import pytest
 
+from petil_utils.analysis import open_study
 from petil_utils.errors import InputError
-from petil_utils.models._compile import compiler
+from petil_utils.models.kernels.compile import compiler
 from petil_utils.report import histograms, leaks, notebooks
-from petil_utils.report.analysis import open_study
 from petil_utils.report.show import wrap
 
 

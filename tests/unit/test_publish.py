@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from petil_utils.errors import InputError
-from petil_utils.report.publish import Destination
+from petil_utils.runner.publish import Destination
 
 
 def publish(out, files):

@@ -6,9 +6,9 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.svm import SVC
 
 from petil_utils.models import KernelSVM, MCCThreshold, SVMGridSearch
-from petil_utils.models._smo import solve
+from petil_utils.models.kernels.smo import solve
 from petil_utils.models.layers import rbf, squared_distances
-from petil_utils.models.recipes import PUBLISHED_GRID
+from petil_utils.validation.recipes import PUBLISHED_GRID
 
 
 def problem(seed, n=70):

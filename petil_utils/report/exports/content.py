@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-SIMULATED = "Simulated data: no row is a real patient."
 Block = dict[str, Any]
 
 

@@ -18,17 +18,17 @@ import nbformat
 
 from ..cohort.data import Data
 from ..cohort.load import load_data
+from ..report import plan
+from ..report.exports.content import read_chapter
+from ..report.exports.pages import write_pages
+from ..report.exports.supplement import write_tables, write_word
+from ..report.words import duration
 from ..study import bundled_studies, load_study
-from . import plan
-from .content import read_chapter
+from ..work import Work, digest
 from .execute import NotebookError, execute
 from .leaks import refuse_ids
 from .notebooks import read_released
-from .pages import write_pages
 from .publish import Destination
-from .supplement import write_tables, write_word
-from .words import duration
-from .work import Work, digest
 
 CACHE_LIMIT = "4G"
 

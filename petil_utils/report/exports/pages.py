@@ -14,8 +14,9 @@ from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from .content import SIMULATED, Chapter, as_supplement
-from .plan import SUMMARY
+from ..chapters import SUMMARY
+from ..words import SIMULATED
+from .content import Chapter, as_supplement
 
 _environment = Environment(loader=PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True)
 _environment.filters["markdown"] = lambda text: Markup(mistune.create_markdown(plugins=["table"])(text))

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..study import HOME
+from ..report.chapters import BUNDLED, released
 
-BUNDLED = HOME / "notebooks"
 RELEASED = BUNDLED / "released.json"  # a digest of every cell, which `make notebooks` writes
 PARAMETERS = 'study = "demo-til"\nsettings = []'
 
@@ -25,10 +24,6 @@ def cell_digest(cell: Any) -> str:
     """Users are meant to change the parameters, and a run replaces them, so their text does not count."""
     text = "parameters" if _is_parameters(cell) else f"{cell.cell_type} {cell.source.strip()}"
     return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
-def released_names() -> list[str]:
-    return list(json.loads(RELEASED.read_text()))
 
 
 def _read(path: Path) -> Any:
@@ -72,5 +67,5 @@ def _bare(cell: Any, name: str) -> Any:
 
 def copy_notebooks(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for name in released_names():
-        shutil.copyfile(BUNDLED / name, folder / name)
+    for path in released().values():
+        shutil.copyfile(path, folder / path.name)

@@ -16,8 +16,9 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.oxml import OxmlElement
 from docx.shared import Inches, Pt
 
-from ..cohort.cells import NUMBER, inert
-from .content import SIMULATED, Block, Chapter, as_supplement
+from ...cohort.cells import NUMBER, inert
+from ..words import SIMULATED
+from .content import Block, Chapter, as_supplement
 
 
 def write_tables(chapters: list[Chapter], folder: Path) -> None:
@@ -62,6 +63,8 @@ def write_word(chapters: list[Chapter], path: Path, title: str, simulated: bool)
                 _add_markdown(document, mistune.create_markdown(renderer=None)(block["text"]))
             elif block["kind"] in ("say", "finding", "caution", "text"):
                 document.add_paragraph(_printable(block["text"]))
+            elif block["kind"] == "heading":
+                document.add_heading(_printable(block["text"]), 3)
             elif block["kind"] == "Figure":
                 picture = document.add_picture(str(path.parent / "figures" / f"{block['name']}.png"), Inches(6.5))
                 picture._inline.docPr.set("descr", _printable(block["caption"]))

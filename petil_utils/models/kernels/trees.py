@@ -13,7 +13,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray
 
-from ._compile import compiler
+from .compile import compiler
 
 compiled = compiler()
 FEATURE, THRESHOLD, LEFT, VALUE = range(4)

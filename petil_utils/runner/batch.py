@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 from ..cohort.categories import find_levels
 from ..cohort.joins import read_joined
 from ..errors import InputError
+from ..report.exports.pages import render
+from ..report.words import MODELS, count, interval, p_value
 from ..study import Variable, load_study
 from .execute import NotebookError
-from .pages import render
 from .publish import Destination
 from .run import Options, run_study
-from .words import MODELS, count, interval, p_value
 
 MAX_RUNS = 200
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Iterable
@@ -17,17 +16,17 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
-from ..cohort.data import Cohort, Data
-from ..cohort.load import load_data
-from ..errors import InputError
-from ..models.horizons import HorizonFit, Task, fit_horizons, obstacle, outer_folds
-from ..models.recipes import Sample, fit_step, petil_recipe, split
-from ..models.resampling import Fold, Refit, everyone, permuted_aucs, refit, repeated_folds
-from ..stats.association import is_nominal
-from ..stats.comparison import Comparison, permutation_p, pooled_auc
-from ..stats.metrics import Truth
-from ..study import bundled_studies, derive_seed, load_study
-from .plan import applies
+from .cohort.data import Cohort, Data
+from .cohort.load import load_data
+from .errors import InputError
+from .run_context import RunContext
+from .stats.association import is_nominal
+from .stats.comparison import Comparison, permutation_p, pooled_auc
+from .stats.metrics import Truth
+from .study import derive_seed, load_study
+from .validation.horizons import HorizonFit, Task, fit_horizons, obstacle, outer_folds
+from .validation.recipes import Sample, fit_step, petil_recipe, split
+from .validation.resampling import Fold, Refit, everyone, permuted_aucs, refit, repeated_folds
 from .work import Work
 
 
@@ -147,29 +146,26 @@ class Analysis:
         return self.work.map(fit_horizons, shared, folds, "Outer folds")
 
 
-def open_study(study: str, settings: Iterable[str] | str = (), chapter: int = 1) -> Analysis:
-    """Start a notebook: load the study, set the theme, and say whose data this is."""
-    from . import show
-
+def open_study(study: str, settings: Iterable[str] | str = ()) -> Analysis:
+    """Read and check a study, given by bundled name or by path. ``settings`` override it, as `--set` does."""
     _refuse_unknown_parameters()
-    path = study if study in bundled_studies() else Path(os.environ.get("PETIL_STUDY_FOLDER", ""), study)
-    settings = json.loads(os.environ.get("PETIL_SETTINGS", "null")) or settings
-    data = load_data(load_study(path, [settings] if isinstance(settings, str) else settings))
-    if os.environ.get("PETIL_EXPECT", data.fingerprint) != data.fingerprint:
+    run = RunContext.current()
+    data = load_data(load_study(study, [settings] if isinstance(settings, str) else settings))
+    if run.fingerprint and run.fingerprint != data.fingerprint:
         raise InputError("The study file or its data changed during the run. Run it again.")
-    if not applies(chapter, data.study):
-        raise InputError(f"Notebook {chapter:02} needs an outcome that '{study}' does not have; see `petil check`.")
     threadpool_limits(1)
-    show.begin(chapter, data.study)
+    cache = run.cache or _own_cache(data.study.name)
+    return Analysis(data, Work(cache, run.jobs or joblib.cpu_count(), run.scheduler))
+
+
+def _own_cache(name: str) -> Path:
+    """Where a notebook caches when it runs alone."""
     if "PETIL_CACHE" in os.environ:
-        cache = Path(os.environ["PETIL_CACHE"])
-    else:
-        cache = Path(f"reports/{data.study.name}.private/cache")
-        cache.parent.mkdir(0o700, parents=True, exist_ok=True)
-        cache.parent.chmod(0o700)
-    return Analysis(
-        data, Work(cache, int(os.environ.get("PETIL_JOBS", joblib.cpu_count())), os.environ.get("PETIL_SCHEDULER"))
-    )
+        return Path(os.environ["PETIL_CACHE"])
+    private = Path("reports", f"{name}.private")
+    private.mkdir(0o700, parents=True, exist_ok=True)
+    private.chmod(0o700)
+    return private / "cache"
 
 
 def _refuse_unknown_parameters() -> None:

@@ -13,16 +13,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import has_fit_parameter
 
+from ..models.collinearity import CollinearityFilter
+from ..models.design import Encoder
+from ..models.layers import Layer, Sigmoid, linear, risk_and_call
+from ..models.midas import MidasImputer
+from ..models.selection import ForwardSelector
+from ..models.svm import SVMGridSearch
+from ..models.threshold import MCCThreshold
 from ..protocol import Protocol
 from ..stats.association import codes
 from ..study import derive_seed
-from .collinearity import CollinearityFilter
-from .design import Encoder
-from .layers import Layer, Sigmoid, linear, risk_and_call
-from .midas import MidasImputer
-from .selection import ForwardSelector
-from .svm import SVMGridSearch
-from .threshold import MCCThreshold
 
 PUBLISHED_GRID = np.arange(1, 1000) / 100, np.arange(1, 200) / 100
 

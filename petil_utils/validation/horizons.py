@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from ..models.comparators import RidgeLogistic
+from ..models.layers import Beside, Chain, Imputation, Layer, Rising
+from ..models.meta import MetaClassifier
 from ..stats.association import codes
 from ..stats.censoring import outcome_at, why_not_estimable
 from ..stats.metrics import Truth
 from ..study import derive_seed
-from .comparators import RidgeLogistic
-from .layers import Beside, Chain, Imputation, Layer, Rising
-from .meta import MetaClassifier
 from .recipes import Sample
 from .resampling import Fold, complete
 

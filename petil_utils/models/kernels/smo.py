@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ._compile import compiler
+from .compile import compiler
 
 compiled = compiler(fastmath=True)
 BIG = 1e30  # fastmath rules out infinities

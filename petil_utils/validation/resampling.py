@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..models.comparators import RidgeLogistic
+from ..models.folds import stratified_folds
+from ..models.forest import FastForest
+from ..models.layers import Imputation, Layer
 from ..stats.association import codes
 from ..stats.comparison import HeldOut, pooled_auc
 from ..study import derive_seed
-from .comparators import RidgeLogistic
-from .folds import stratified_folds
-from .forest import FastForest
-from .layers import Imputation, Layer
 from .recipes import Sample, fit_step, imputer, petil_layer, petil_recipe, split
 
 

@@ -49,6 +49,7 @@ def execute(source: Any, name: str, parameters: dict[str, Any], environment: dic
             raise InputError(error.evalue) from None
         raise NotebookError(re.sub(r"\x1b\[[\d;]*m", "", f"{name}: {error.ename}\n{error}")) from None
     notebook.metadata = {
+        "petil": source.metadata.get("petil", {}),
         "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
         "language_info": {"name": "python"},
     }

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..analysis import Analysis
 from ..cohort.data import Cohort, Data
 from ..models.gaps import Copula
-from ..models.resampling import refit
 from ..models.saved import Part, SavedModel, save_model
+from ..report.risk_files import write_csv
 from ..stats.association import codes
-from .analysis import Analysis
-from .risk_files import write_csv
-from .work import Work
+from ..validation.resampling import refit
+from ..work import Work
 
 
 def write_private(data: Data, work: Work, results: dict[str, Any], folder: Path) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -20,9 +19,9 @@ import pandas as pd
 from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
 
-from ..errors import InputError
-from ..study import PACKAGE
-from .words import duration
+from .errors import InputError
+from .run_context import RunContext
+from .study import PACKAGE
 
 LIBRARIES = ("petil", "numpy", "scipy", "pandas", "scikit-learn", "numba", "lifelines", "matplotlib", "seaborn")
 
@@ -51,6 +50,10 @@ def digest(value: Any) -> str:
     if isinstance(value, list | tuple):
         value = " ".join(map(digest, value))
     return joblib.hash(np.ascontiguousarray(value) if isinstance(value, np.ndarray) else value)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
 
 
 def _stored(key: str, compute: Callable[[], Any]) -> Any:
@@ -116,7 +119,7 @@ class Work:
         for done, (i, result) in enumerate(self._spread(todo), 1):
             results[i] = self._stored(keys[i], lambda result=result: result) if trusted else result
             now = time.monotonic()
-            if doing and now - shown > 10 and done < len(todo) and os.environ.get("PETIL_PROGRESS") != "0":
+            if doing and now - shown > 10 and done < len(todo) and RunContext.current().progress:
                 shown, left = now, (now - start) / done * (len(todo) - done)
                 print(f"     {doing}: {done} of {len(todo)}, about {duration(left)} left", file=sys.stderr, flush=True)
         return [

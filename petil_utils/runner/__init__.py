@@ -1,0 +1,1 @@
+"""Running a study: papermill, batches, and publishing a folder."""
