@@ -1,4 +1,4 @@
-"""A study's samples and fitted steps, as every notebook obtains them."""
+"""What a notebook opens: a study's patients, and everything that is fitted to them."""
 
 from __future__ import annotations
 
@@ -8,40 +8,75 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
 from .cohort.data import Cohort, Data
 from .cohort.load import load_data
 from .errors import InputError
+from .models.any_classifier import AnyClassifier
 from .run_context import RunContext
 from .stats.association import is_nominal
-from .stats.comparison import Comparison, permutation_p, pooled_auc
+from .stats.comparison import Prediction
 from .stats.metrics import Truth
 from .study import derive_seed, load_study
-from .validation.horizons import HorizonFit, Task, fit_horizons, obstacle, outer_folds
-from .validation.recipes import Sample, fit_step, petil_recipe, split
-from .validation.resampling import Fold, Refit, everyone, permuted_aucs, refit, repeated_folds
+from .validation import permutation
+from .validation.candidates import CANDIDATES, ENSEMBLE, Candidate
+from .validation.choice import Comparison, compare
+from .validation.folds import Fold, everyone, single_split
+from .validation.permutation import PermutationTest
+from .validation.plan import Plan, make_plans, sample_of, why_not_scorable
+from .validation.recipes import fit_step, petil_recipe
+from .validation.refit import Job, Refit, refit, refit_completed
+from .validation.targets import Sample, Target
 from .work import Work
 
 
+class Scored(NamedTuple):
+    """One target in one external cohort."""
+
+    cohort: Cohort  # its patients who have the outcome recorded
+    truth: Truth
+    predictions: dict[str, Prediction]  # of every final model
+
+    def performance(self) -> dict[str, dict[str, Any]]:
+        return {name: self.truth.performance(*each) for name, each in self.predictions.items() if name != "prevalence"}
+
+
 class Analysis:
-    """Fitting goes through a cache, so a notebook that runs alone finds or refits the steps before it."""
+    """A study, ready to be analysed.
+
+    Fitting goes through a cache, so a notebook that runs alone finds the steps before it, or refits them. Methods
+    that take an ``outcome`` want 'outcome' (the binary one), 'death' or 'recurrence'; the default is the first.
+
+    Attributes
+    ----------
+    data : the patients, in ``data.cohort`` and ``data.external``.
+    study, protocol : the study file, and the settings in force.
+    plans : for each outcome, its sample, targets, folds and candidates.
+    """
 
     def __init__(self, data: Data, work: Work) -> None:
-        self.data, self.work = data, work
-        self.study, self.protocol, self.label = data.study, data.protocol, data.label
+        self.data = data
+        self.work = work
+        self.study = data.study
+        self.protocol = data.protocol
+        self.label = data.label
+        self.plans = make_plans(data)
+        self._added: list[Candidate] = []
+        self._refits: dict[str, list[Refit]] = {}
+        self._comparisons: dict[str, Comparison] = {}
+        self._finals: dict[str, Refit] = {}
 
     def seed(self, *purpose: object) -> int:
+        """A seed that depends only on the study's seed and on what it is for."""
         return derive_seed(self.study.seed, *purpose)
-
-    def _sample(self, cohort: Cohort, y: Any) -> Sample:
-        return Sample(cohort.values[self.data.predictors], y, cohort.groups, self.protocol, self.study.seed)
 
     @property
     def parameters(self) -> int:
@@ -49,101 +84,196 @@ class Analysis:
         X = self.data.cohort.values[self.data.predictors]
         return int(np.where(is_nominal(X), X.nunique() - 1, 1).sum())
 
-    # The binary outcome
-
-    @cached_property
-    def cohort(self) -> Cohort:
-        return self.data.cohort.having("outcome")
-
-    @cached_property
-    def sample(self) -> Sample:
-        return self._sample(self.cohort, self.cohort.y)
-
-    @cached_property
-    def split(self) -> Fold:
-        tested = self.cohort.private["fixed_test"].to_numpy()
-        rows = (
-            (np.flatnonzero(~tested), np.flatnonzero(tested)) if tested.any() else split(self.sample, self.study.seed)
-        )
-        return Fold("split", *rows)
+    # Every outcome
 
     @property
-    def recipe(self) -> Pipeline:
-        return petil_recipe(self.sample)
+    def outcomes(self) -> list[str]:
+        """The outcomes that have a target that can be estimated."""
+        return [outcome for outcome, plan in self.plans.items() if plan.targets]
 
-    def fit(self, step: Any, sample: Sample) -> Any:
-        return self.work.once(fit_step, sample, step)
+    @property
+    def targets(self) -> list[Target]:
+        """Every outcome and horizon that can be estimated."""
+        return [target for plan in self.plans.values() for target in plan.targets]
 
-    def fitted(self, before: str | None = None) -> tuple[Pipeline, Sample]:
-        """The pipeline fitted on the training set up to a step, and the training set as it leaves them."""
-        train, steps = self.sample.take(self.split.train), []
-        for name, step in self.recipe.steps:
-            if name == before:
-                break
-            steps.append((name, self.fit(step, train)))
-            if name != "svm":
-                train = replace(train, X=steps[-1][1].transform(train.X))
-        return Pipeline(steps), train
+    def _named(self, outcome: str | None) -> str:
+        if not self.outcomes or (outcome and outcome not in self.outcomes):
+            raise InputError(f"The outcomes that this study can model are: {', '.join(self.outcomes) or 'none'}.")
+        return outcome or self.outcomes[0]
+
+    def candidates(self, outcome: str | None = None) -> dict[str, Candidate]:
+        """The candidates for an outcome, by name."""
+        return {each.name: each for each in [*self.plans[self._named(outcome)].candidates, *self._added]}
+
+    def add_candidate(self, name: str, classifier: Any, label: str | None = None, rank: int = ENSEMBLE) -> None:
+        """Add a scikit-learn classifier to the candidates of every outcome, in this notebook.
+
+        It is refitted on the same folds, after the same imputation. ``rank`` is its simplicity for the rule: 1 is
+        a regression, 2 a forest and 3 the most complex. Adding a name again replaces it.
+
+        Examples
+        --------
+        >>> analysis.add_candidate("knn", KNeighborsClassifier(25))  # doctest: +SKIP
+        >>> analysis.held_out()  # doctest: +SKIP
+        """
+        if name in ("best", *(each.name for each in CANDIDATES)) or name.startswith("only "):
+            raise InputError(f"'{name}' is taken. Give your candidate another name.")
+        if isinstance(classifier, type) or not hasattr(classifier, "fit") or not is_classifier(classifier):
+            raise InputError("A candidate must be a scikit-learn classifier, such as KNeighborsClassifier(25).")
+        added = Candidate(name, label or name, rank, lambda train: AnyClassifier(classifier, train.seed % 2**31))
+        self._added = [each for each in self._added if each.name != name] + [added]
+        for remembered in (self._refits, self._comparisons, self._finals):
+            remembered.clear()
+
+    def _refit(self, outcome: str, folds: list[Fold], doing: str) -> list[Refit]:
+        plan = self.plans[outcome]
+        refits = self.work.map(refit, self._job(plan), folds, doing)
+        if not self._added:
+            return refits
+        imputed = [(each.fold, each.completed) for each in refits]
+        added = self.work.map(refit_completed, Job(plan.sample, [*self._added]), imputed, doing, cached=False)
+        for ours, theirs in zip(refits, added):
+            ours.models |= theirs.models
+            for target, held_out in theirs.held_out.items():
+                ours.held_out[target].predictions |= held_out.predictions
+        return refits
+
+    @staticmethod
+    def _job(plan: Plan) -> Job:
+        return Job(plan.sample, [each.name for each in plan.candidates])
+
+    def refits(self, outcome: str | None = None) -> list[Refit]:
+        """Every candidate, refitted from raw rows in each fold."""
+        outcome = self._named(outcome)
+        if outcome not in self._refits:
+            self._refits[outcome] = self._refit(outcome, self.plans[outcome].folds, f"Folds for {outcome}")
+        return self._refits[outcome]
+
+    def comparison(self, outcome: str | None = None) -> Comparison:
+        """Every candidate's held-out performance, and the choice among them."""
+        outcome = self._named(outcome)
+        plan = self.plans[outcome]
+        ranks = {name: each.rank for name, each in self.candidates(outcome).items()}
+
+        def compute() -> Comparison:
+            return compare(plan.sample, self.refits(outcome), ranks, plan.final, plan.blocks).settled()
+
+        if outcome not in self._comparisons:
+            inputs = ("comparison", self._job(plan), plan.folds, plan.final, plan.blocks)
+            self._comparisons[outcome] = self.work.remember(inputs, compute, cached=not self._added)
+        return self._comparisons[outcome]
+
+    def permutation_test(self, outcome: str | None = None) -> PermutationTest | None:
+        """How often the candidates do as well on shuffled outcomes. None if the study asks for no shuffles."""
+        outcome = self._named(outcome)
+        plan = self.plans[outcome]
+        shuffles = self.protocol.permutations if outcome == "outcome" else self.protocol.outer_permutations
+        if not shuffles:
+            return None
+        tested = permutation.tested(list(self.candidates(outcome).values()), plan.final)
+        job = Job(plan.sample, [each if each in self._added else each.name for each in tested])
+
+        def compute() -> PermutationTest:
+            setup = permutation.set_up(job, self.refits(outcome)[: len(plan.repeats[0])], plan.blocks)
+            runs = [permutation.REAL, *range(shuffles)]
+            doing = f"Permutations of {outcome}"
+            real, *shuffled = self.work.map(permutation.permuted_aucs, setup, runs, doing, cached=not self._added)
+            return PermutationTest.of(real, shuffled, len(setup.job.sample.y))
+
+        return self.work.remember(("permutations", job, plan.folds, plan.blocks), compute, cached=not self._added)
+
+    def final(self, outcome: str | None = None) -> Refit:
+        """Every candidate, fitted to all patients. ``comparison().recommended`` names the final model."""
+        outcome = self._named(outcome)
+        if outcome not in self._finals:
+            (self._finals[outcome],) = self._refit(outcome, [everyone(self.plans[outcome].sample)], "")
+        return self._finals[outcome]
+
+    def held_out(self, outcome: str | None = None) -> pd.DataFrame:
+        """Each patient's row in the file, id and outcome, and every candidate's held-out risk, averaged over repeats.
+
+        These are patients' rows: display them in no notebook that goes into a report.
+        """
+        outcome = self._named(outcome)
+        cohort = self.plans[outcome].cohort
+        risks = {
+            f"risk{target.suffix}_{model}": pd.Series(scores.risk(model).mean(axis=0), scores.scored)
+            for target, scores in self.comparison(outcome).scores.items()
+            for model in scores.models
+        }
+        return pd.concat([cohort.private[["row", "id"]], cohort.outcomes, pd.DataFrame(risks)], axis=1)
+
+    # External cohorts
 
     def external(self, name: str) -> pd.DataFrame:
         """An external cohort's predictors. The published protocol fills its gaps with zero or the first level."""
         X = self.data.external[name].values[self.data.predictors]
         if self.protocol.external_missing == "zero":
-            X = X.fillna({name: c.cat.categories[0] if c.dtype == "category" else 0.0 for name, c in X.items()})
+            first_levels = {name: column.cat.categories[0] for name, column in X.select_dtypes("category").items()}
+            X = X.fillna(dict.fromkeys(X, 0.0) | first_levels)
         return X
 
-    @cached_property
-    def repeats(self) -> list[list[Fold]]:
-        blocks = [Fold(f"block {k}", *rows) for k, rows in enumerate(self.data.block_folds())]
-        return [blocks] if blocks else repeated_folds(self.sample)
+    def why_not_scored(self, name: str, target: Target) -> str | None:
+        """What stands in the way of scoring a target in an external cohort, if anything does."""
+        known = self.data.external[name].having(target.outcome)
+        return why_not_scorable(sample_of(known, target.outcome, self.data), target)
 
-    def compare(self, refits: list[Refit]) -> Comparison:
-        truth, folds = Truth.of(self.sample.y, groups=self.sample.groups), [r.held_out for r in refits]
-        return Comparison(truth, folds, self.protocol.bootstraps, self.seed("bootstrap"), bool(self.study.validate_by))
+    def external_scores(self, name: str) -> dict[Target, Scored]:
+        """The final models' predictions for an external cohort, beside what happened, wherever that is known."""
+        scored = {}
+        for outcome in self.outcomes:
+            targets = [target for target in self.plans[outcome].targets if not self.why_not_scored(name, target)]
+            if not targets:
+                continue
+            known = self.data.external[name].outcomes[outcome].notna()
+            cohort = self.data.external[name].take(known)
+            predictions = self.final(outcome).predict(self.external(name)[known])
+            for target in targets:
+                truth = sample_of(cohort, outcome, self.data).truth(target)
+                scored[target] = Scored(cohort, truth, {model: each[target] for model, each in predictions.items()})
+        return scored
 
-    def permutation_test(self, refits: list[Refit]) -> tuple[pd.DataFrame, dict[str, float | None]]:
-        """AUCs on the first repeat's folds (row 0 observed, then each shuffle), and their P values."""
-        first = refits[: len(self.repeats[0])]
-        shared = self.sample, [r.fold for r in first], [r.completed for r in first]
-        permuted = self.work.map(permuted_aucs, shared, range(self.protocol.permutations), "Permutations")
-        observed = pooled_auc(self.sample.y, [r.held_out for r in first])[:, 0]
-        aucs = pd.DataFrame([observed, *permuted], columns=list(first[0].models)).drop(columns="prevalence")
-        aucs["best"] = aucs.max(axis=1)
-        return aucs, {name: permutation_p(auc[0], auc.to_numpy()[1:]) for name, auc in aucs.items()}
-
-    def final(self) -> Refit:
-        return self.work.once(refit, self.sample, everyone(self.sample))
-
-    # Death and recurrence
-
-    @cached_property
-    def followed(self) -> Cohort:
-        return self.data.cohort.having(next(iter(self.study.endpoints)))
-
-    @cached_property
-    def survival(self) -> Sample:
-        columns = [column for name in self.study.endpoints for column in (name, f"{name}_years")]
-        return self._sample(self.followed, self.followed.outcomes[columns])
-
-    @cached_property
-    def outer_folds(self) -> list[Fold]:
-        return outer_folds(self.survival, next(iter(self.study.endpoints)))
-
-    @cached_property
-    def obstacles(self) -> dict[Task, str | None]:
-        tasks = [(name, years) for name in self.study.endpoints for years in self.study.horizons]
-        return {task: obstacle(self.survival, task, self.outer_folds) for task in tasks}
+    # The PETIL paper, one step at a time
 
     @property
-    def tasks(self) -> list[Task]:
-        """The endpoints and horizons that can be estimated."""
-        return [task for task, reason in self.obstacles.items() if not reason]
+    def cohort(self) -> Cohort:
+        """The patients who have the study's first outcome, which is the binary one if there is one."""
+        return next(iter(self.plans.values())).cohort
 
-    def nested(self) -> list[HorizonFit]:
-        """The fit of each outer fold, and last the fit on everyone."""
-        shared = (self.survival, self.tasks, [name for name in self.study.baselines if name in self.data.predictors])
-        folds = [*self.outer_folds, everyone(self.survival)] if self.tasks else []
-        return self.work.map(fit_horizons, shared, folds, "Outer folds")
+    @property
+    def sample(self) -> Sample:
+        """Their predictors and outcome."""
+        return next(iter(self.plans.values())).sample
+
+    @cached_property
+    def split(self) -> Fold:
+        """The paper's single training and test set."""
+        tested = self.cohort.private["fixed_test"].to_numpy()
+        if tested.any():
+            return Fold("split", np.flatnonzero(~tested), np.flatnonzero(tested))
+        return single_split(self.sample, "split", self.study.seed)
+
+    @property
+    def recipe(self) -> Pipeline:
+        """PETIL's steps, unfitted."""
+        return petil_recipe(self.sample)
+
+    def fit(self, step: Any, sample: Sample) -> Any:
+        """A fitted copy of an estimator, from the cache if it has been fitted before."""
+        return self.work.once(fit_step, sample, step)
+
+    def fitted(self, before: str | None = None) -> tuple[Pipeline, Sample]:
+        """The pipeline fitted on the training set up to a step, and the training set as it leaves them."""
+        train = self.sample.take(self.split.train)
+        steps = []
+        for name, step in self.recipe.steps:
+            if name == before:
+                break
+            fitted = self.fit(step, train)
+            steps.append((name, fitted))
+            if name != "svm":
+                train = replace(train, X=fitted.transform(train.X))
+        return Pipeline(steps), train
 
 
 def open_study(study: str, settings: Iterable[str] | str = ()) -> Analysis:
@@ -172,8 +302,11 @@ def _refuse_unknown_parameters() -> None:
     """papermill only warns of a misspelt parameter, and would go on to analyse the demo."""
     from IPython import get_ipython
 
-    cells = getattr(get_ipython(), "user_ns", {}).get("In", [])
-    given = {name for cell in cells if cell.startswith("# Parameters") for name in re.findall(r"(?m)^(\w+) = ", cell)}
-    declared = {name for cell in cells[1:2] for name in re.findall(r"(?m)^(\w+) = ", cell)}
+    def assigned(cells: Iterable[str]) -> set[str]:
+        return {name for cell in cells for name in re.findall(r"(?m)^(\w+) = ", cell)}
+
+    history = getattr(get_ipython(), "user_ns", {}).get("In", [])
+    declared = assigned(history[1:2])
+    given = assigned(cell for cell in history if cell.startswith("# Parameters"))
     if unknown := given - declared:
         raise InputError(f"Unknown parameter '{min(unknown)}'. This notebook takes: {', '.join(sorted(declared))}.")

@@ -41,7 +41,15 @@ PRESETS: dict[str, dict[str, Any]] = {
 CEILINGS: dict[int, dict[str, int]] = {
     300: {"permutations": 99, "splits": 20},
     600: {"permutations": 39, "splits": 10, "epochs": 100},
-    2_000: {"repeats": 2, "permutations": 19, "splits": 5, "epochs": 30, "selection_folds": 5, "trees": 100},
+    2_000: {
+        "repeats": 2,
+        "permutations": 19,
+        "outer_permutations": 19,
+        "splits": 5,
+        "epochs": 30,
+        "selection_folds": 5,
+        "trees": 100,
+    },
     5_000: {"repeats": 1, "epochs": 15, "trees": 50, "bootstraps": 500, "cox_imputations": 5},
     20_000: {"epochs": 5, "outer_folds": 5, "inner_folds": 3, "bootstraps": 200, "kernel_rows": 2_000},
 }
@@ -81,6 +89,9 @@ class Protocol(Strict):
     splits: int = Field(30, ge=2, le=1_000)
     bootstraps: int = Field(1_000, ge=50, le=10_000)
     outer_folds: int = Field(10, ge=2, le=20)
+    outer_repeats: int = Field(1, ge=1, le=200)
+    outer_permutations: int = Field(39, ge=0, le=9_999)
+    permutation_rows: int = Field(3_000, ge=100)
     inner_folds: int = Field(5, ge=2, le=10)
     censoring: Literal["weight", "drop"] = "weight"
     competing_death: bool = True
@@ -92,11 +103,13 @@ class Protocol(Strict):
     def resolved(self, patients: int) -> tuple[Protocol, dict[str, tuple[int, int]]]:
         """The settings to run on so many patients, and those that size lowered, as (from, to)."""
         chosen = self.model_dump(exclude_unset=True)
-        full = Protocol(**PRESETS[self.preset] | chosen).model_dump()
-        lowered = {
-            name: (full[name], most)
-            for size, ceilings in CEILINGS.items()
-            for name, most in ceilings.items()
-            if patients > size and name not in chosen and most < full[name]
-        }
-        return Protocol(**full | {name: most for name, (_, most) in lowered.items()}), lowered
+        settings = Protocol(**PRESETS[self.preset] | chosen).model_dump()
+        lowered: dict[str, tuple[int, int]] = {}
+        for size, ceilings in CEILINGS.items():
+            for name, most in ceilings.items():
+                if patients > size and name not in chosen and most < settings[name]:
+                    lowered[name] = settings[name], most
+        settings |= {name: most for name, (_, most) in lowered.items()}
+        if "outer_permutations" not in chosen:
+            settings["outer_permutations"] = chosen.get("permutations", settings["outer_permutations"])
+        return Protocol(**settings), lowered

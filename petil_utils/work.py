@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import hashlib
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
@@ -19,28 +15,15 @@ import pandas as pd
 from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
 
-from .errors import InputError
+from .cluster import cluster, refuse_mismatch, versions
 from .run_context import RunContext
-from .study import PACKAGE
-
-LIBRARIES = ("petil", "numpy", "scipy", "pandas", "scikit-learn", "numba", "lifelines", "matplotlib", "seaborn")
-
-
-@cache
-def versions() -> dict[str, str]:
-    """Everything besides data and settings that a result depends on."""
-    source = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py"))))
-    python = f"{sys.version_info.major}.{sys.version_info.minor}"
-    return {"Python": python} | {name: version(name) for name in LIBRARIES} | {"petil source": source.hexdigest()[:12]}
 
 
 def digest(value: Any) -> str:
     """A hash of content alone. Pickles of equal tables can differ, which would waste the cache."""
     if isinstance(value, pd.DataFrame):
-        dtypes = [
-            (list(d.categories), d.ordered) if isinstance(d, pd.CategoricalDtype) else str(d) for d in value.dtypes
-        ]
-        value = repr((list(value), dtypes)), pd.util.hash_pandas_object(value).to_numpy()
+        layout = list(value), [_described(dtype) for dtype in value.dtypes]
+        value = repr(layout), pd.util.hash_pandas_object(value).to_numpy()
     elif isinstance(value, BaseModel):
         value = value.model_dump_json()
     elif dataclasses.is_dataclass(value):
@@ -49,88 +32,110 @@ def digest(value: Any) -> str:
         value = type(value).__qualname__, sorted(value.get_params(deep=False).items())
     if isinstance(value, list | tuple):
         value = " ".join(map(digest, value))
-    return joblib.hash(np.ascontiguousarray(value) if isinstance(value, np.ndarray) else value)
+    if isinstance(value, np.ndarray):
+        value = np.ascontiguousarray(value)
+    return joblib.hash(value)
+
+
+def _described(dtype: Any) -> Any:
+    if isinstance(dtype, pd.CategoricalDtype):
+        return list(dtype.categories), dtype.ordered
+    return str(dtype)
 
 
 def duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
 
 
+class _Progress:
+    """Says every ten seconds how many tasks have finished, and from that how long the rest should take."""
+
+    def __init__(self, doing: str, total: int) -> None:
+        self.doing = doing if RunContext.current().progress else ""
+        self.total = total
+        self.start = self.shown = time.monotonic()
+
+    def finished(self, done: int) -> None:
+        now = time.monotonic()
+        if self.doing and now - self.shown > 10 and done < self.total:
+            self.shown = now
+            left = duration((now - self.start) / done * (self.total - done))
+            print(f"  {self.doing}: {done} of {self.total}, about {left} left", file=sys.stderr, flush=True)
+
+
+class _Task(NamedTuple):
+    number: int
+    versions: dict[str, str]
+    function: Callable[[Any, Any], Any]
+    shared: Any
+    item: Any
+
+
+def _perform(task: _Task) -> tuple[int, Any]:
+    refuse_mismatch(task.versions, versions())  # a worker may have joined since the first check
+    with threadpool_limits(1):
+        return task.number, task.function(task.shared, task.item)
+
+
 def _stored(key: str, compute: Callable[[], Any]) -> Any:
     return compute()
-
-
-def _refuse_mismatch(ours: dict[str, str], theirs: dict[str, str]) -> None:
-    if differ := [f"{name} {theirs.get(name)} (here {own})" for name, own in ours.items() if theirs.get(name) != own]:
-        raise InputError(f"A worker has a different version of {', '.join(differ)}. Install the same on all.")
-
-
-def _perform(task: tuple[Any, ...]) -> tuple[int, Any]:
-    number, expected, function, shared, item = task
-    _refuse_mismatch(expected, versions())  # a worker may have joined since the first check
-    with threadpool_limits(1):
-        return number, function(shared, item)
-
-
-@contextmanager
-def cluster(address: str) -> Iterator[int]:
-    """Send joblib's work to a Dask scheduler, once its workers are seen to match. Gives their number."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('--scheduler needs Dask. In the PETIL folder, run: pip install ".[cluster]"') from None
-    try:
-        client = Client(address, timeout=5)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from None
-    with client:
-        try:
-            if not client.nthreads():
-                print(f"Waiting up to ten minutes for a worker at {address}.", file=sys.stderr, flush=True)
-            client.wait_for_workers(1, timeout=600)
-            workers = client.run(versions)
-        except Exception as error:
-            raise InputError(f"The Dask scheduler at {address} has no worker that can run PETIL ({error!r}).") from None
-        for theirs in workers.values():
-            _refuse_mismatch(versions(), theirs)
-        with joblib.parallel_config("dask", wait_for_workers_timeout=600):
-            yield len(workers)
 
 
 class Work:
     """Runs functions of ``petil_utils``, remembering each result under the content of its arguments."""
 
     def __init__(self, cache: Path, jobs: int = 1, scheduler: str | None = None) -> None:
-        self.folder, self.jobs, self.scheduler = cache / digest(versions())[:12], jobs, scheduler
+        self.folder = cache / digest(versions())[:12]
+        self.jobs = jobs
+        self.scheduler = scheduler
         for folder in (cache, self.folder):  # fitted models hold patients' rows
             folder.mkdir(0o700, parents=True, exist_ok=True)
         self.memory = joblib.Memory(self.folder, verbose=0)
         self._stored = self.memory.cache(_stored, ignore=["compute"])
 
-    def map(self, function: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any], doing: str = "") -> list[Any]:
-        """``[function(shared, item) for item in items]``, in parallel, resuming from what is finished."""
-        # A function written in a notebook can change without the package's hash changing, so it is not cached.
-        trusted = function.__module__.startswith("petil_utils.")
-        common = digest((function.__module__, function.__qualname__, shared))
-        keys = [digest((common, item)) for item in items]
-        tasks = [(i, versions(), function, shared, item) for i, item in enumerate(items)]
-        todo = [task for task, key in zip(tasks, keys) if not (trusted and self._stored.check_call_in_cache(key, None))]
-        results, start, shown = {}, time.monotonic(), time.monotonic()
-        for done, (i, result) in enumerate(self._spread(todo), 1):
-            results[i] = self._stored(keys[i], lambda result=result: result) if trusted else result
-            now = time.monotonic()
-            if doing and now - shown > 10 and done < len(todo) and RunContext.current().progress:
-                shown, left = now, (now - start) / done * (len(todo) - done)
-                print(f"     {doing}: {done} of {len(todo)}, about {duration(left)} left", file=sys.stderr, flush=True)
-        return [
-            results[i] if i in results else self._stored(key, lambda task=task: _perform(task)[1])
-            for i, (key, task) in enumerate(zip(keys, tasks))
-        ]
+    def remember(self, inputs: Any, compute: Callable[[], Any], cached: bool = True) -> Any:
+        """``compute()``, or what it gave before for these inputs."""
+        if not cached:
+            return compute()
+        with threadpool_limits(1):
+            return self._stored(digest(inputs), compute)
+
+    def map(
+        self,
+        function: Callable[[Any, Any], Any],
+        shared: Any,
+        items: Sequence[Any],
+        doing: str = "",
+        cached: bool = True,
+    ) -> list[Any]:
+        """``[function(shared, item) for item in items]``, in parallel, resuming from what is finished.
+
+        Code written in a notebook can change without the package's hash changing, so it is never cached.
+        """
+        tasks = [_Task(number, versions(), function, shared, item) for number, item in enumerate(items)]
+        results = {}
+        keys = []
+        if cached and function.__module__.startswith("petil_utils."):
+            common = digest((function.__module__, function.__qualname__, shared))
+            keys = [digest((common, item)) for item in items]
+        for task, key in zip(tasks, keys):
+            if self._stored.check_call_in_cache(key, None):
+                results[task.number] = self._stored(key, lambda task=task: _perform(task)[1])
+
+        todo = [task for task in tasks if task.number not in results]
+        progress = _Progress(doing, len(todo))
+        for done, (number, result) in enumerate(self._spread(todo), 1):
+            results[number] = result
+            if keys:
+                self._stored(keys[number], lambda result=result: result)
+            progress.finished(done)
+        return [results[task.number] for task in tasks]
 
     def once(self, function: Callable[[Any, Any], Any], shared: Any, item: Any) -> Any:
-        return self.map(function, shared, [item])[0]
+        (result,) = self.map(function, shared, [item])
+        return result
 
-    def _spread(self, tasks: list[tuple[Any, ...]]) -> Iterator[tuple[int, Any]]:
+    def _spread(self, tasks: list[_Task]) -> Iterator[tuple[int, Any]]:
         # Each task is one tuple, which joblib cannot scatter. Scattered data would die with its worker.
         calls = (joblib.delayed(_perform)(task) for task in tasks)
         if len(tasks) > 1 and self.scheduler:

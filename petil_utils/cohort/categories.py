@@ -7,7 +7,7 @@ from collections import defaultdict
 import pandas as pd
 
 from ..errors import InputError
-from ..study import MAX_LEVELS, Variable
+from ..schema import MAX_LEVELS, Variable
 from .cells import natural_order
 from .columns import Column
 from .spellings import keys, plain_number

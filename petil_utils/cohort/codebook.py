@@ -7,7 +7,8 @@ from dataclasses import replace
 import pandas as pd
 
 from ..errors import InputError, Problems
-from ..study import Study, Variable
+from ..schema import Variable
+from ..study import Study
 from .categories import find_levels, read_categories
 from .columns import Column, band
 from .spellings import plain_number
@@ -21,7 +22,7 @@ def complete_codebook(study: Study, tables: list[Table], problems: Problems) -> 
         with problems.noted():
             column = variable.column or name
             _refuse_other_roles(name, column, study, tables[0])
-            _refuse_shared_codes(name, variable, study)
+            refuse_shared_codes(name, variable, study.path.name)
             levels = variable.levels
             if variable.type != "numeric" and not levels and not variable.bins:
                 columns = [table[column].replaced(variable.replace) for table in tables]
@@ -52,14 +53,14 @@ def _refuse_other_roles(name: str, column: str, study: Study, table: Table) -> N
         raise InputError(f"{study.path.name}: '{name}' is an outcome, so remove it from the variables.")
 
 
-def _refuse_shared_codes(name: str, variable: Variable, study: Study) -> None:
+def refuse_shared_codes(name: str, variable: Variable, origin: str) -> None:
     owner: dict[str, str] = {}
     for level, codes in variable.levels.items():
         for code in codes:
             value = plain_number(code)
             if owner.setdefault(value, level) != level:
                 raise InputError(
-                    f"{study.path.name}: under the `levels` of '{name}', the code {code} belongs to both "
+                    f"{origin}: under the `levels` of '{name}', the code {code} belongs to both "
                     f"'{owner[value]}' and '{level}'. Keep it in one."
                 )
 
@@ -68,9 +69,15 @@ def read_variable(column: Column, variable: Variable) -> pd.Series:
     """A column as numbers, or as categories with the variable's levels."""
     column = column.replaced(variable.replace)
     if variable.bins:
-        return band(column.numbers(variable.missing), variable.bins)
+        named = len(variable.levels) == len(variable.bins) + 1
+        bands = band(
+            column.numbers(variable.missing) * variable.multiply,
+            variable.bins,
+            list(variable.levels) if named else None,
+        )
+        return bands if variable.type == "ordinal" or not named else bands.cat.as_unordered()
     if variable.type == "numeric":
-        return column.numbers(variable.missing)
+        return column.numbers(variable.missing) * variable.multiply
     return read_categories(column, variable)
 
 

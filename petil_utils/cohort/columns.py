@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..study import Source
+from ..schema import Source
 from .cells import DASH, MISSING, NO_ANSWER, NUMBER, NUMERAL, SHEET_ERROR
 from .numbers import Marks, find_marks, parse_numbers
 from .spellings import Meaning, fold, match
@@ -156,8 +156,11 @@ def _why_not_a_number(cell: str) -> str:
     )
 
 
-def band(values: pd.Series, cuts: list[float]) -> pd.Series:
-    """Ordered bands that each include their lower limit."""
+def band_names(cuts: list[float]) -> list[str]:
     between = [f"{low:g} to <{high:g}" for low, high in pairwise(cuts)]
-    names = [f"<{cuts[0]:g}", *between, f"≥{cuts[-1]:g}"]
-    return pd.cut(values, [-math.inf, *cuts, math.inf], right=False, labels=names)
+    return [f"<{cuts[0]:g}", *between, f"≥{cuts[-1]:g}"]
+
+
+def band(values: pd.Series, cuts: list[float], names: list[str] | None = None) -> pd.Series:
+    """Ordered bands that each include their lower limit."""
+    return pd.cut(values, [-math.inf, *cuts, math.inf], right=False, labels=names or band_names(cuts))

@@ -10,8 +10,8 @@ import pandas as pd
 
 from ..errors import InputError
 from ..protocol import Protocol
-from ..study import Study, Variable
-from .blocks import block_folds
+from ..schema import Variable
+from ..study import Study
 from .outcomes import Outcomes
 from .tables import Table
 
@@ -45,10 +45,12 @@ class Cohort:
         return Cohort(*(frame.iloc[np.asarray(rows)].reset_index(drop=True) for frame in frames))
 
     def having(self, outcome: str) -> Cohort:
+        """The patients for whom an outcome is known."""
         return self.take(self.outcomes[outcome].notna())
 
     @property
     def y(self) -> np.ndarray:
+        """The binary outcome, as zeros and ones."""
         return self.outcomes["outcome"].to_numpy().astype(int)
 
     @property
@@ -91,27 +93,17 @@ class Data:
         variable = self.variables[name]
         return f"{variable.label} ({variable.unit})" if unit and variable.unit else str(variable.label)
 
-    def block_folds(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The folds that ``validate_by`` asks for, if it is set."""
-        by = self.study.validate_by
-        if not by:
-            return []
-        known = self.cohort.having("outcome")
-        return block_folds(
-            known.private["block"], known.private["patient"], known.y, bool(by.time), self.protocol.folds
-        )
-
     def stage_order(self) -> list[str]:
         """The levels of the clinical and pathological stages in one order, so that they can be compared."""
-        if not (staging := self.study.staging):
+        staging = self.study.staging
+        if not staging:
             return []
-        both = [list(self.variables[name].levels) for name in (staging.clinical, staging.pathological)]
-        order = max(both, key=len)
-        if (
-            not set(order) >= {*both[0], *both[1]}
-            or not all(both)
-            or (staging.year and self.variables[staging.year].type != "numeric")
-        ):
+        clinical = list(self.variables[staging.clinical].levels)
+        pathological = list(self.variables[staging.pathological].levels)
+        order = max(clinical, pathological, key=len)
+        comparable = clinical and pathological and set(order) >= {*clinical, *pathological}
+        dated = not staging.year or self.variables[staging.year].type == "numeric"
+        if not (comparable and dated):
             raise InputError("`staging` needs two ordinal variables with the same `levels`, and a numeric `year`.")
         return order
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from ..errors import InputError
-from ..study import Coding
+from ..schema import Coding, Endpoint
 from .columns import Column
 from .spellings import key, keys
 
@@ -21,6 +21,7 @@ def settle(column: Column, coding: Coding) -> dict[str, int]:
     With only `positive` declared, the absence of the event is the one other value, or the usual words for no.
     """
     statuses = dict.fromkeys(coding.negative, CENSORED) | dict.fromkeys(coding.positive, EVENT)
+    statuses |= dict.fromkeys(coding.competing_values, COMPETING)
     if not coding.positive:
         usual = dict.fromkeys(YES, EVENT)
         if not coding.negative:
@@ -63,12 +64,15 @@ def read_events(column: Column, coding: Coding, statuses: dict[str, int]) -> pd.
     """Each row's status, or NaN where it is not known. A value with no settled meaning is an error."""
     found = column.meanings(statuses)
     present = column.present(coding.missing, keep=found)
+    keys_to_set = "`positive`, `negative` and `missing`"
+    if isinstance(coding, Endpoint):
+        keys_to_set = "`positive`, `negative`, `competing` and `missing`"
     if unknown := [cell for cell in present if cell not in found]:
         raise column.refuse(
             unknown,
             f"{column.quoted(unknown[0])} is neither the event nor its absence; the column holds "
             f"{', '.join(map(column.quoted, sorted(present)[:6]))}. "
-            "Say which values are `positive`, `negative` and `missing` in the study file.",
+            f"Say which values are {keys_to_set} in the study file.",
         )
     return column.cells.map({cell: found[cell] for cell in present}).astype(float)
 
@@ -76,7 +80,7 @@ def read_events(column: Column, coding: Coding, statuses: dict[str, int]) -> pd.
 def refuse_events_or_blanks(column: Column, coding: Coding, status: pd.Series) -> None:
     """A column that is only ever ticked may mean 'no' by a blank, or 'not known'."""
     blank = status.isna() & ~column.cells.isin(column.among(coding.missing))
-    if blank.any() and set(status.dropna()) == {EVENT}:
+    if blank.any() and set(status.dropna()) - {COMPETING} == {EVENT}:
         cell = column.cells[blank].mode()[0]
         what = f"'{cell}'" if cell else "blank"
         raise InputError(

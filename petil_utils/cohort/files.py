@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..study import Source
+from ..schema import Source
 from .grid import MAX_ROWS, SPARE_ROWS, Grid, NumberedRows, check_size, gather
 from .spellings import fold
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..study import Variable
+from ..schema import Variable
 from .categories import find_levels, read_categories
 from .cells import SHEET_ERROR, UNSTAGED, natural_order, words
 from .checks.giveaways import resemblance

@@ -8,7 +8,8 @@ from functools import partial
 import pandas as pd
 
 from ..errors import InputError
-from ..study import Source, Study
+from ..schema import Source
+from ..study import Study
 from .columns import Column
 from .sources import locate, sha256
 from .spellings import fold

@@ -6,16 +6,19 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, Problems
-from ..study import Study, Variable
+from ..study import Study
 from .checks import check_reading
 from .checks.analysable import MAX_PATIENTS, MIN_PATIENTS, check_analysable
 from .checks.identifiers import refuse_identifiers
 from .checks.repeats import refuse_shared_patients
-from .codebook import complete_codebook, read_values
+from .codebook import complete_codebook
+from .columns import Column
 from .data import Cohort, Data, Reading
 from .dates import read_dates
-from .joins import ids_of, read_joined, read_source
-from .outcomes import Statuses, read_outcomes, settle_outcomes
+from .external import read_external
+from .joins import read_joined, read_source
+from .outcomes import codings, settle_outcomes
+from .reading import read_rows
 from .spellings import fold, keys
 from .tables import Table
 
@@ -29,28 +32,28 @@ def load_data(study: Study) -> Data:
     tables, flow = _development_tables(study, hashes)
     refuse_identifiers(tables[0], study)
     variables = complete_codebook(study, tables, problems)
-    statuses = settle_outcomes(tables[0], study, problems)
-    parts = [_read(table, study, variables, statuses, problems) for table in tables]
+    statuses = settle_outcomes(tables[0], codings(study), problems)
+    parts = [read_rows(table, study, variables, statuses, problems) for table in tables]
     for number, part in enumerate(parts):
         part.private["fixed_test"] = number > 0
         with problems.noted():
             _add_blocks(part, study)
-    others = {}
-    for name, source in study.validation.items():
-        with problems.noted():
-            others[name] = _read_external(read_source(source, study, hashes), study, variables, statuses, problems)
     problems.stop_if_any()
 
     cautions = check_reading(parts[0], study, variables, problems)
-    for name, reading in [*zip(["the test set"], parts[1:]), *others.items()]:
-        cautions += [f"In {name}: {caution}" for caution in check_reading(reading, study, variables, problems)]
-    for name, reading in others.items():
+    for part in parts[1:]:
+        cautions += [f"In the test set: {caution}" for caution in check_reading(part, study, variables, problems)]
+    cohort, exclusions = _analysed(parts, study)
+    external = {}
+    for name in study.validation:
         with problems.noted():
-            refuse_shared_patients(parts[0], reading, name, study)
+            other = read_external(name, study, variables, statuses, hashes)
+            found = other.cautions + check_reading(other.reading, other.study, other.variables, problems)
+            cautions += [f"In {name}: {caution}" for caution in found]
+            refuse_shared_patients(parts[0], other.reading, name, study)
+            external[name] = _external_cohort(other.reading, cohort)
     problems.stop_if_any()
 
-    cohort, exclusions = _analysed(parts, study)
-    external = {name: _external_cohort(reading) for name, reading in others.items()}
     protocol, lowered = study.protocol.resolved(len(cohort))
     unused = _unusable(cohort.values)
     if not protocol.late_predictors:
@@ -88,36 +91,10 @@ def _selected(table: Table, name: str, allowed: list[str]) -> Table:
     return table.take(table.index[column.cells.isin(column.among(allowed))])
 
 
-def identify(table: Table, id_column: str | None) -> pd.DataFrame:
-    """Each patient's row in the file, and their id where the table has one."""
-    private = pd.DataFrame({"row": table.index, "id": ""}, table.index)
-    if id_column and id_column in table:
-        private["id"] = ids_of(table[id_column])
-    return private
-
-
-def _read(
-    table: Table, study: Study, variables: dict[str, Variable], statuses: Statuses, problems: Problems
-) -> Reading:
-    outcomes = read_outcomes(table, study, statuses, problems)
-    return Reading(table, read_values(table, variables, problems), outcomes, identify(table, study.id))
-
-
-def _read_external(
-    table: Table, study: Study, variables: dict[str, Variable], statuses: Statuses, problems: Problems
-) -> Reading:
-    """An external cohort needs the predictors. Its outcome and the described columns may be absent."""
-    present = {name: entry for name, entry in variables.items() if name in study.predictors or entry.column in table}
-    binary = {
-        name: statuses[name] for name in statuses if name == "outcome" and study.outcomes[name].status_column in table
-    }
-    return _read(table, study, present, binary, problems)
-
-
 def _add_blocks(reading: Reading, study: Study) -> None:
     """Add each patient's centre or time, for `validate_by`."""
     if study.id:
-        reading.table[study.id]  # development patients must have the id column
+        reading.table.require(study.id)
     by = study.validate_by
     if not by:
         return
@@ -126,11 +103,17 @@ def _add_blocks(reading: Reading, study: Study) -> None:
     if absent.any():
         raise column.error(absent, "`validate_by` needs a value for every patient. Fill it in.")
     if by.centre:
-        reading.private["block"] = column.cells.map(keys(column.distinct))
+        reading.private["block"] = _centres(column)
     elif column.parsed.notna().all():
         reading.private["block"] = column.parsed
     else:
         reading.private["block"] = read_dates([column])[0]
+
+
+def _centres(column: Column) -> pd.Series:
+    """Each row's centre, under the first of its spellings in alphabetical order."""
+    names = column.cells.map(column.named)
+    return names.groupby(names.map(keys(names.unique()))).transform("min")
 
 
 def _analysed(parts: list[Reading], study: Study) -> tuple[Cohort, Flow]:
@@ -168,8 +151,9 @@ def _number_patients(cohort: Cohort) -> None:
     cohort.private["patient"] = pd.factorize(ids.mask(ids == "", own_row))[0]
 
 
-def _external_cohort(reading: Reading) -> Cohort:
-    outcomes = reading.outcomes.values.reindex(columns=["outcome"])
+def _external_cohort(reading: Reading, development: Cohort) -> Cohort:
+    """Outcomes that it does not record are unknown for all its patients."""
+    outcomes = reading.outcomes.values.reindex(columns=development.outcomes.columns)
     cohort = Cohort(reading.values, outcomes, reading.private).take(np.arange(len(outcomes)))
     _number_patients(cohort)
     return cohort

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from ..errors import InputError
-from ..study import Source
+from ..schema import Source
 
 
 def sha256(path: Path) -> str:

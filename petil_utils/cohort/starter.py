@@ -11,7 +11,9 @@ from typing import Any
 import pandas as pd
 
 from ..errors import InputError, Problems
-from ..study import Source, Study, parse
+from ..parsing import parse
+from ..schema import Source
+from ..study import Study
 from .checks.identifiers import names_patients
 from .checks.repeats import patient_column
 from .infer import IDENTIFIER, Guess, infer

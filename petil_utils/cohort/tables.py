@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..study import Source, parse
+from ..parsing import parse
+from ..schema import Source
 from . import layout
 from .columns import Column
 from .files import read_grids
@@ -50,10 +51,13 @@ class Table:
         exact = [entry for entry in self.entries if entry.name == name]
         return exact or [entry for entry in self.entries if plain_name(entry.name) == plain_name(name)]
 
-    def __getitem__(self, name: str) -> Column:
-        found = [entry.fetch() for entry in self.matches(name)]
-        if not found:
+    def require(self, name: str) -> None:
+        if name not in self:
             raise InputError(f"{self.name} has no column '{name}'. {self._advice(name)}")
+
+    def __getitem__(self, name: str) -> Column:
+        self.require(name)
+        found = [entry.fetch() for entry in self.matches(name)]
         if len(found) > 1:
             raise InputError(
                 f"{found[1].file} repeats the column name '{name}' (duplicate column {found[1].position}). Tell "

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from ..errors import InputError
-from ..study import YEARS_PER, Outcome
+from ..schema import YEARS_PER, Outcome
 from .cells import words
 from .checks.exclusions import complement
 from .checks.follow_up import RECURRENCE_NAME
@@ -37,10 +37,18 @@ class Wanted:
     event: str | None = None
     event_positive: str | None = None
     unit: str | None = None
+    competing: list[str] = field(default_factory=list)
+    recurrence: str | None = None
+    recurrence_time: str | None = None
+    recurrence_positive: str | None = None
 
     @property
     def columns(self) -> list[str]:
-        return [name for name in (self.outcome, self.time, self.start, self.event) if name]
+        return [
+            name
+            for name in (self.outcome, self.time, self.start, self.event, self.recurrence, self.recurrence_time)
+            if name
+        ]
 
 
 @dataclass
@@ -53,28 +61,52 @@ class Sections:
     times: pd.Series | None = None
     notes: list[str] = field(default_factory=list)
 
+    def add_endpoint(self, section: str, entry: dict[str, Any]) -> None:
+        self.entries[section] = entry
+        called = entry.get("label", "recurrence" if section == "recurrence" else "death")
+        self.notes.append(f"The event in '{entry['event']}' is called {called}; its `label` changes that.")
+
 
 def outcome_sections(table: Table, wanted: Wanted) -> Sections:
+    """The `outcome`, `survival` and `recurrence` that the options ask for."""
     if bool(wanted.time) != bool(wanted.event):
         raise InputError("Give --time and --event together.")
-    sections = Sections()
+    if bool(wanted.recurrence_time) != bool(wanted.recurrence):
+        raise InputError("Give --recurrence-time and --recurrence together.")
+    if wanted.competing and not (wanted.event or wanted.recurrence):
+        raise InputError("--competing names a value of --event or of --recurrence, so give one of them too.")
+    sections = Sections(used={table[name].name for name in wanted.columns})
     outcome = wanted.outcome
-    if not outcome and not wanted.event:
+    if not (outcome or wanted.event or wanted.recurrence):
         outcome = _guess_outcome(table)
+
+    unclaimed = None if outcome else wanted.positive  # --positive goes to the first outcome that is named
     if outcome:
-        coding = _coding(table[outcome], wanted.positive, "--positive", sections)
+        coding = _coding(table[outcome], wanted.positive, [], "--positive", sections)
         sections.entries["outcome"] = {"column": table[outcome].name, **coding}
     if wanted.time and wanted.event:
         event = table[wanted.event]
-        if outcome:
-            coding = _coding(event, wanted.event_positive, "--event-positive", sections)
-        else:
-            coding = _coding(event, wanted.event_positive or wanted.positive, "--positive", sections)
-        timing = _timing(table, table[wanted.time], wanted, sections)
+        option = "--event-positive" if outcome else "--positive"
+        coding = _coding(event, wanted.event_positive or unclaimed, wanted.competing, option, sections)
         section, naming = _kind_of_event(event, table[wanted.time])
-        sections.entries[section] = {**timing, "event": event.name, **coding, **naming}
-        called = naming.get("label", "recurrence" if section == "recurrence" else "death")
-        sections.notes.append(f"The event is called {called}; its `label` changes that.")
+        timing = _timing(table, table[wanted.time], wanted, sections)
+        sections.add_endpoint(
+            "survival" if wanted.recurrence else section, timing | {"event": event.name} | coding | naming
+        )
+        unclaimed = None
+    if wanted.recurrence_time and wanted.recurrence:
+        event = table[wanted.recurrence]
+        coding = _coding(
+            event, wanted.recurrence_positive or unclaimed, wanted.competing, "--recurrence-positive", sections
+        )
+        section, naming = _kind_of_event(event, table[wanted.recurrence_time])
+        timing = _timing(table, table[wanted.recurrence_time], wanted, sections)
+        sections.add_endpoint(
+            "recurrence", timing | {"event": event.name} | coding | (naming if section == "recurrence" else {})
+        )
+    declared = [value for entry in sections.entries.values() for value in entry.get("competing", [])]
+    if absent := [value for value in wanted.competing if value not in declared]:
+        raise InputError(f"No event in {table.name} has the value '{absent[0]}' that --competing names.")
     return sections
 
 
@@ -89,10 +121,13 @@ def _guess_outcome(table: Table) -> str:
     return likely[0]
 
 
-def _coding(column: Column, positive: str | None, option: str, sections: Sections) -> dict[str, Any]:
-    """The setting that says which value is the event, where it can be told."""
+def _coding(
+    column: Column, positive: str | None, competing: list[str], option: str, sections: Sections
+) -> dict[str, Any]:
+    """The keys that say which value is the event, where it can be told, and which compete with it."""
     present = column.present()
-    values = {key(column.named(cell)): column.named(cell) for cell in present}
+    competing = [value for value in competing if column.among([value])]
+    values = {key(column.named(cell)): column.named(cell) for cell in column.present(competing)}
     may_be_reversed = re.search(r"cens|cnsr|alive|surviv|free", words(column.name)) and set(values) & {"1", "yes"}
     if positive is None and (may_be_reversed or not set(values) <= YES | NO):
         raise InputError(
@@ -100,12 +135,14 @@ def _coding(column: Column, positive: str | None, option: str, sections: Section
             f"Say which value is the event with {option}."
         )
     chosen = [positive] if positive else [value for plain, value in values.items() if plain in YES]
-    coding = {"positive": chosen[0]} if len(chosen) == 1 else {}
+    coding: dict[str, Any] = {"positive": chosen[0]} if len(chosen) == 1 else {}
 
     # An odd value is reported later, with its fix.
     statuses = column.meanings(settle(column, Outcome.model_validate({"column": column.name, **coding})))
     sections.events.append(column.cells.map({cell: statuses.get(cell) == EVENT for cell in present}).astype(float))
     sections.used.add(column.name)
+    if competing:
+        coding["competing"] = competing
     return coding
 
 
@@ -125,7 +162,8 @@ def _timing(table: Table, time: Column, wanted: Wanted, sections: Sections) -> d
         sections.used.add(start)
         sections.notes.append(f"Follow-up runs from '{start}' to '{time.name}'.")
         return {"start": start, "end": given}
-    sections.times = time.parsed
+    if sections.times is None:
+        sections.times = time.parsed
     unit = wanted.unit or _unit(time)
     sections.notes.append(f"'{time.name}' is read in {unit}.")
     return {"time": given, "unit": unit}

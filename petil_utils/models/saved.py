@@ -6,29 +6,43 @@ import hashlib
 import io
 import json
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..errors import InputError
-from . import layers
+from ..stats.comparison import Prediction
+from . import incidence, layers
 from .gaps import Copula
 from .layers import Imputation, Layer, Trees
 
 FORMAT = 2
+Name = TypeVar("Name")
+
+
+def named_outputs(outputs: np.ndarray, targets: Sequence[Name]) -> dict[Name, Prediction]:
+    """A finished model's layer gives a risk and a call for each target in turn. Only this needs to know that."""
+    by_target = outputs.T.reshape(len(targets), len(Prediction._fields), len(outputs))
+    return {target: Prediction(*pair) for target, pair in zip(targets, by_target)}
 
 
 @dataclass
 class Part:
     """Models that share an imputation. Each gives a risk and a call for every one of ``targets``."""
 
-    targets: list[str]
+    targets: list[str]  # as they follow `risk` in a column's name: '' or '_death_5y'
     imputation: Imputation
     models: dict[str, Layer]
     default: str
     gaps: Copula
+
+    @property
+    def outcomes(self) -> dict[str, str]:
+        """The outcome of each target."""
+        return {target: target.split("_")[1] if target else "outcome" for target in self.targets}
 
     def outputs(self, values: np.ndarray) -> np.ndarray:
         completed = self.imputation(values)
@@ -37,6 +51,8 @@ class Part:
 
 @dataclass
 class SavedModel:
+    """Every final model of a study, with the codebook that reads new patients for them."""
+
     title: str
     simulated: bool
     id: str | None
@@ -46,10 +62,10 @@ class SavedModel:
     caution: str | None = None
 
 
-KINDS = {name: kind for name, kind in vars(layers).items() if is_dataclass(kind)} | {
-    "Copula": Copula,
-    "Part": Part,
-    "SavedModel": SavedModel,
+KINDS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (*vars(layers).values(), *vars(incidence).values(), Copula, Part, SavedModel)
+    if isinstance(kind, type) and is_dataclass(kind)
 }
 
 
@@ -62,15 +78,16 @@ def synthetic_cases(imputation: Imputation, count: int = 32) -> np.ndarray:
 
 def _seal(model: SavedModel) -> str:
     """A digest of what turns a patient's cells into the layers' input, and their output into named risks."""
-    meaning = [
-        model.variables,
-        model.missing,
-        [[part.targets, list(part.models), part.default] for part in model.parts],
-    ]
-    return hashlib.sha256(json.dumps(meaning).encode()).hexdigest()
+    parts = [[part.targets, list(part.models), part.default] for part in model.parts]
+    return hashlib.sha256(json.dumps([model.variables, model.missing, parts]).encode()).hexdigest()
 
 
 def save_model(model: SavedModel, path: Path) -> None:
+    """Write a model that its owner alone can read, with cases to check itself by."""
+    checks = []
+    for part in model.parts:
+        cases = synthetic_cases(part.imputation)
+        checks.append([cases, part.outputs(cases)])
     path.touch(0o600)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
 
@@ -84,7 +101,6 @@ def save_model(model: SavedModel, path: Path) -> None:
                 np.save(file, value, allow_pickle=False)
             return {"kind": "array", "fields": {"name": name}}
 
-        checks = [[cases := synthetic_cases(part.imputation), part.outputs(cases)] for part in model.parts]
         content = {"format": FORMAT, "model": model, "checks": checks, "seal": _seal(model)}
         archive.writestr("model.json", json.dumps(content, default=encode))
 
@@ -94,39 +110,54 @@ def load_model(path: Path) -> SavedModel:
     if not path.is_file():
         raise InputError(f"There is no model file {path}. A run saves one as model.petil in its .private folder.")
     try:
-        with zipfile.ZipFile(path) as archive:
-
-            def decode(value: dict[str, Any]) -> Any:
-                if set(value) != {"kind", "fields"} or not isinstance(value["kind"], str):
-                    return value
-                if value["kind"] == "array":
-                    return np.load(io.BytesIO(archive.read(value["fields"]["name"])), allow_pickle=False)
-                if value["kind"] == "Part" and version == 1:  # it kept only the distinct values of each column
-                    value["fields"]["gaps"] = Copula.independent(value["fields"]["imputation"].admissible)
-                layer = KINDS[value["kind"]](**value["fields"])  # type: ignore[operator]
-                return _checked(layer) if isinstance(layer, Trees) else layer
-
-            text = archive.read("model.json")
-            if (version := json.loads(text)["format"]) not in range(1, FORMAT + 1):
-                raise InputError(f"{path.name} has format {version}, newer than this PETIL reads. Upgrade PETIL.")
-            content = json.loads(text, object_hook=decode)
-        altered = version > 1 and content["seal"] != _seal(content["model"])
-        for part, (cases, expected) in zip(content["model"].parts, content["checks"], strict=True):
-            if altered or not np.allclose(part.outputs(cases), expected, rtol=0, atol=1e-6):
-                raise InputError(
-                    f"{path.name} failed its self-check, so its risks cannot be trusted. Run the study again."
-                )
+        content = _read(path)
+        intact = _is_intact(content)
     except InputError:
         raise
-    except Exception as error:  # a damaged archive can fail in any of the libraries above
+    except Exception as error:  # a damaged archive can fail in any of the libraries that read it
         raise InputError(f"{path.name} is damaged or is not a PETIL model ({error!r}). Run the study again.") from None
+    if not intact:
+        raise InputError(f"{path.name} failed its self-check, so its risks cannot be trusted. Run the study again.")
     return content["model"]
 
 
-def _checked(trees: Trees) -> Trees:
+def _read(path: Path) -> dict[str, Any]:
+    with zipfile.ZipFile(path) as archive:
+        text = archive.read("model.json")
+        version = json.loads(text)["format"]
+        if version not in range(1, FORMAT + 1):
+            raise InputError(f"{path.name} has format {version}, newer than this PETIL reads. Upgrade PETIL.")
+
+        def decode(value: dict[str, Any]) -> Any:
+            if set(value) != {"kind", "fields"} or not isinstance(value["kind"], str):
+                return value
+            fields = value["fields"]
+            if value["kind"] == "array":
+                return np.load(io.BytesIO(archive.read(fields["name"])), allow_pickle=False)
+            if value["kind"] == "Part" and version == 1:  # it kept only the distinct values of each column
+                fields["gaps"] = Copula.independent(fields["imputation"].admissible)
+            layer = KINDS[value["kind"]](**fields)
+            if isinstance(layer, Trees):
+                _check_bounds(layer)
+            return layer
+
+        return json.loads(text, object_hook=decode)
+
+
+def _is_intact(content: dict[str, Any]) -> bool:
+    model = content["model"]
+    if content["format"] > 1 and content["seal"] != _seal(model):
+        return False
+    checks = zip(model.parts, content["checks"], strict=True)
+    return all(np.allclose(part.outputs(cases), expected, rtol=0, atol=1e-6) for part, (cases, expected) in checks)
+
+
+def _check_bounds(trees: Trees) -> None:
     """Compiled code does not check bounds, so a file's nodes must be seen to lead only to later nodes."""
-    splits = np.flatnonzero(trees.nodes[:, 0] >= 0)
-    left, last = trees.nodes[splits, 2], len(trees.nodes) - 1
-    if not (np.all((left > splits) & (left < last)) and np.all((trees.roots >= 0) & (trees.roots <= last))):
+    feature, _, left, _ = trees.nodes.T
+    splits = np.flatnonzero(feature >= 0)
+    last = len(trees.nodes) - 1
+    forward = np.all((left[splits] > splits) & (left[splits] < last))
+    rooted = np.all((trees.roots >= 0) & (trees.roots <= last))
+    if not (forward and rooted):
         raise ValueError("a tree points outside itself")
-    return trees

@@ -20,8 +20,8 @@ from ..errors import InputError, Problems
 from ..models.gaps import DRAWS
 from ..models.layers import Layer
 from ..models.saved import Part, SavedModel
+from ..schema import Variable
 from ..stats.association import codes
-from ..study import Variable
 from .risk_files import id_heading
 
 

@@ -16,7 +16,8 @@ from ..cohort.joins import read_joined
 from ..errors import InputError
 from ..report.exports.pages import render
 from ..report.words import MODELS, count, interval, p_value
-from ..study import Variable, load_study
+from ..schema import Variable
+from ..study import load_study
 from .execute import NotebookError
 from .publish import Destination
 from .run import Options, run_study

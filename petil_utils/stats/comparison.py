@@ -1,52 +1,76 @@
-"""Comparing models on shared folds, choosing one, and correcting its AUC for the choice."""
+"""Several models' held-out predictions of one target, on shared folds."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-from .metrics import Metric, Truth, weight_below
+from .metrics import Metric, Truth
+from .ranking import weight_below
 
-# Both regressions come down to one equation, so neither counts as simpler than the other.
-COMPLEXITY = {"prevalence": 0, "single": 1, "logistic": 1, "forest": 2, "petil": 3}
+OF_ONE_RISK = ("auc", "brier", "scaled_brier", "mean_risk", "observed_expected", "calibration_intercept")
+
+
+class Prediction(NamedTuple):
+    risk: np.ndarray
+    called: np.ndarray  # 1 where the model calls a patient positive
 
 
 @dataclass
 class HeldOut:
-    """One fold's held-out rows, and each model's risks and calls for them."""
+    """One fold's held-out rows, and each model's predictions for them."""
 
     rows: np.ndarray
     trained_on: int
-    risk: dict[str, np.ndarray]
-    called: dict[str, np.ndarray]
+    predictions: dict[str, Prediction]
 
 
-def concordance(y: np.ndarray, folds: list[HeldOut], weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Correctly ordered pairs (fold, model, weighting) and all pairs (fold, weighting), within folds.
+class Concordance(NamedTuple):
+    right: np.ndarray  # (fold, model, weighting): the pairs in the right order
+    pairs: np.ndarray  # (fold, weighting)
+
+    def pooled(self) -> np.ndarray:
+        """(model, weighting): the AUC, or NaN where no fold holds both classes."""
+        pairs = self.pairs.sum(axis=0)
+        return self.right.sum(axis=0) / np.where(pairs > 0, pairs, np.nan)
+
+
+class Resampled(NamedTuple):
+    """(resample, model): the AUC among the patients drawn, and among those left out."""
+
+    inside: np.ndarray
+    outside: np.ndarray
+
+
+def concordance(y: np.ndarray, folds: list[HeldOut], weights: np.ndarray) -> Concordance:
+    """Count pairs within folds, under each row of ``weights``.
 
     Pairs from different folds would compare different models, which biases the AUC downwards.
     """
-    right, pairs = [], []
+    right = []
+    pairs = []
     for fold in folds:
         case = y[fold.rows] == 1
-        cases, controls = weights[:, fold.rows[case]], weights[:, fold.rows[~case]]
+        cases = weights[:, fold.rows[case]]
+        controls = weights[:, fold.rows[~case]]
         pairs.append(cases.sum(axis=1) * controls.sum(axis=1))
-        right.append([(cases * weight_below(r[case], r[~case], controls)).sum(axis=1) for r in fold.risk.values()])
-    return np.array(right), np.array(pairs)
+        risks = [prediction.risk for prediction in fold.predictions.values()]
+        right.append([(cases * weight_below(risk[case], risk[~case], controls)).sum(axis=1) for risk in risks])
+    return Concordance(np.array(right), np.array(pairs))
 
 
-def pooled_auc(y: np.ndarray, folds: list[HeldOut], weights: np.ndarray | None = None) -> np.ndarray:
-    """Each model's AUC under each weighting of the rows; NaN where no fold holds both classes."""
-    right, pairs = concordance(y, folds, np.ones((1, len(y))) if weights is None else weights)
-    return right.sum(axis=0) / np.where(pairs.any(axis=0), pairs.sum(axis=0), np.nan)
+def pooled_auc(truth: Truth, folds: list[HeldOut]) -> np.ndarray:
+    """Each model's AUC."""
+    return concordance(truth.y, folds, truth.weight[None]).pooled().ravel()
 
 
-@dataclass
-class Comparison:
-    """The out-of-fold predictions of repeated cross-validation, and what follows from them."""
+@dataclass(repr=False)
+class Scores:
+    """The held-out predictions of one target, and how good they are."""
 
     everyone: Truth
     folds: list[HeldOut]
@@ -56,7 +80,7 @@ class Comparison:
 
     @property
     def models(self) -> list[str]:
-        return list(self.folds[0].risk)
+        return list(self.folds[0].predictions)
 
     @cached_property
     def scored(self) -> np.ndarray:
@@ -65,7 +89,8 @@ class Comparison:
 
     @property
     def truth(self) -> Truth:
-        numbers = self._by_repeat([np.full(len(fold.rows), k) for k, fold in enumerate(self.folds)])
+        """The outcomes of the scored rows, each with its fold in every repeat."""
+        numbers = self._by_repeat([np.full(len(fold.rows), number) for number, fold in enumerate(self.folds)])
         return replace(self.everyone[self.scored], folds=numbers)
 
     def _by_repeat(self, values: list[np.ndarray]) -> np.ndarray:
@@ -73,91 +98,102 @@ class Comparison:
         return np.concatenate(values)[order].reshape(len(self.scored), -1).T
 
     def risk(self, model: str) -> np.ndarray:
-        return self._by_repeat([fold.risk[model] for fold in self.folds])
+        """(repeat, scored row)."""
+        return self._by_repeat([fold.predictions[model].risk for fold in self.folds])
 
     def called(self, model: str) -> np.ndarray:
-        return self._by_repeat([fold.called[model] for fold in self.folds])
+        return self._by_repeat([fold.predictions[model].called for fold in self.folds])
 
     @cached_property
-    def _aucs(self) -> np.ndarray:
-        return pooled_auc(self.everyone.y, self.folds)[:, 0]
+    def aucs(self) -> np.ndarray:
+        return pooled_auc(self.everyone, self.folds)
 
     @cached_property
-    def _errors(self) -> tuple[np.ndarray, int]:
-        """Nadeau and Bengio's standard error of every paired difference, and its degrees of freedom."""
-        if self.blocks:
-            inside = self._bootstrap[0]
-            return (inside[:, :, None] - inside[:, None, :]).std(axis=0), len(self.scored)
-        right, pairs = concordance(self.everyone.y, self.folds, np.ones((1, len(self.everyone.y))))
-        usable = pairs[:, 0] > 0
-        share, count = pairs[usable, 0] / pairs.sum(), int(usable.sum())
-        aucs = right[usable, :, 0] / pairs[usable] - self._aucs
-        spread = np.tensordot(share, (aucs[:, :, None] - aucs[:, None, :]) ** 2, 1) * count / max(count - 1, 1)
-        overlap = sum(len(fold.rows) for fold in self.folds) / sum(fold.trained_on for fold in self.folds)
-        return np.sqrt(spread * (share @ share + overlap)), max(count - 1, 1)
-
-    def difference(self, model: str, other: str) -> Metric:
-        i, j, (errors, freedom) = self.models.index(model), self.models.index(other), self._errors
-        gap, half = self._aucs[i] - self._aucs[j], stdtrit(freedom, 0.975) * errors[i, j]
-        return Metric(gap, max(gap - half, -1.0), min(gap + half, 1.0))
-
-    def _choose(self, aucs: np.ndarray) -> int:
-        """The simplest model within one standard error of the best; of equally simple ones, the better."""
-        best = aucs.argmax()
-        close = np.flatnonzero(aucs >= aucs[best] - self._errors[0][best] - 1e-12).tolist()
-        return min(close, key=lambda i: (COMPLEXITY[self.models[i]], -round(aucs[i], 9), -i))
-
-    @property
-    def recommended(self) -> str:
-        return self.models[self._choose(self._aucs)]
-
-    @cached_property
-    def _bootstrap(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each model's AUC among the patients drawn, and among those left out, by resample."""
-        patient, rng = (np.unique(self.everyone.groups, return_inverse=True)[1], np.random.default_rng(self.seed))
-        n, parts = patient.max() + 1, []
+    def resampled(self) -> Resampled:
+        """A bootstrap of patients. Every target of one outcome meets the same resamples."""
+        _, patient = np.unique(self.everyone.groups, return_inverse=True)
+        n = patient.max() + 1
+        rng = np.random.default_rng(self.seed)
+        inside = []
+        outside = []
         for start in range(0, self.bootstraps, 250):
             drawn = rng.multinomial(n, np.full(n, 1 / n), min(250, self.bootstraps - start))[:, patient]
-            parts.append([pooled_auc(self.everyone.y, self.folds, w * 1.0) for w in (drawn, drawn == 0)])
-        inside, outside = np.concatenate(parts, axis=2)
-        usable = ~np.isnan(inside[0] + outside[0])
-        return inside[:, usable].T, outside[:, usable].T
+            inside.append(concordance(self.everyone.y, self.folds, drawn * self.everyone.weight).pooled())
+            outside.append(concordance(self.everyone.y, self.folds, (drawn == 0) * self.everyone.weight).pooled())
+        return Resampled(np.hstack(inside).T, np.hstack(outside).T)
 
-    def _interval(self, estimate: float, resampled: np.ndarray) -> Metric:
+    def interval(self, estimate: float, resampled: np.ndarray) -> Metric:
+        """An AUC with the middle 95% of its resampled values."""
+        resampled = resampled[~np.isnan(resampled)]
+        if not len(resampled) or np.quantile(resampled, 0.025) > 1 - 1e-9:
+            return self.truth.without_spread(min(estimate, 1.0))
         low, high = np.quantile(resampled, [0.025, 0.975])
-        return (
-            self.truth.without_spread(estimate)
-            if low == 1
-            else Metric(estimate, min(low, estimate), max(high, estimate))
-        )
+        return Metric(estimate, min(low, estimate), max(high, estimate))
 
     def auc(self, model: str) -> Metric:
-        i = self.models.index(model)
-        return self._interval(self._aucs[i], self._bootstrap[1][:, i])
+        column = self.models.index(model)
+        return self.interval(self.aucs[column], self.resampled.outside[:, column])
 
     @cached_property
-    def corrected_auc(self) -> Metric:
-        """Bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis, 2018).
+    def errors(self) -> PairedErrors:
+        return paired_errors([self])
 
-        The rule chooses again in each resample, and its choice is scored on the patients left out. The
-        correction never raises a model above its own cross-validated AUC.
-        """
-        inside, outside = self._bootstrap
-        chosen = outside[np.arange(len(inside)), [self._choose(aucs) for aucs in inside]]
-        return self._interval(min(chosen.mean(), self.auc(self.recommended).estimate), chosen)
+    def difference(self, model: str, other: str) -> Metric:
+        """One model's AUC less another's."""
+        first = self.models.index(model)
+        second = self.models.index(other)
+        gap = self.aucs[first] - self.aucs[second]
+        half = stdtrit(self.errors.freedom, 0.975) * self.errors.of_pair[first, second]
+        return Metric(gap, max(gap - half, -1.0), min(gap + half, 1.0))
 
-    def performance(self, model: str) -> dict[str, Metric | None]:
-        metrics = self.truth.performance(self.risk(model), self.called(model)) | {"auc": self.auc(model)}
-        if model == "prevalence":  # it gives everyone one risk, so it has no slope and no threshold
-            return {key: metrics[key] if key in ("auc", "brier", "calibration_intercept") else None for key in metrics}
-        return metrics
+    @cached_property
+    def performance(self) -> dict[str, dict[str, Metric | None]]:
+        """Every measure of every model."""
+        truth = self.truth
+        found = {}
+        for model in self.models:
+            metrics = truth.performance(self.risk(model), self.called(model)) | {"auc": self.auc(model)}
+            if model == "prevalence":  # it gives everyone one risk, so it has no slope and no threshold
+                metrics = {key: metric if key in OF_ONE_RISK else None for key, metric in metrics.items()}
+            found[model] = metrics
+        return found
 
 
-def permutation_p(observed: float, permuted: np.ndarray) -> float | None:
-    return float((1 + np.sum(permuted >= observed - 1e-12)) / (1 + len(permuted))) if len(permuted) else None
+class PairedErrors(NamedTuple):
+    of_pair: np.ndarray  # (model, model): the standard error of a difference in AUC
+    freedom: int
+
+
+def paired_errors(targets: list[Scores]) -> PairedErrors:
+    """Standard errors for differences in the mean AUC over some targets.
+
+    They are Nadeau and Bengio's, which allow for the overlap of training sets. Centres and periods are few and
+    unlike, so there they come from the bootstrap.
+    """
+    first = targets[0]
+    if first.blocks:
+        inside = np.mean([scores.resampled.inside for scores in targets], axis=0)
+        return PairedErrors(np.nanstd(inside[:, :, None] - inside[:, None, :], axis=0), len(first.scored))
+
+    shares = []
+    deviations = []
+    for scores in targets:
+        right, pairs = concordance(scores.everyone.y, scores.folds, scores.everyone.weight[None])
+        by_fold = right[:, :, 0] / np.maximum(pairs, 1e-300)
+        deviations.append(np.where(pairs > 0, by_fold - scores.aucs, 0.0))
+        shares.append(pairs.ravel() / pairs.sum())
+    share = np.mean(shares, axis=0)
+    deviation = np.mean(deviations, axis=0)
+    freedom = max(np.count_nonzero(share) - 1, 1)
+    squares = (deviation[:, :, None] - deviation[:, None, :]) ** 2
+    spread = np.tensordot(share, squares, 1) * np.count_nonzero(share) / freedom
+    overlap = sum(len(fold.rows) for fold in first.folds) / sum(fold.trained_on for fold in first.folds)
+    return PairedErrors(np.sqrt(spread * (share @ share + overlap)), int(freedom))
 
 
 def selection_stability(selected: np.ndarray) -> float:
     """Nogueira, Sechidis and Brown's index for a (refit, feature) table: 1 if always the same, 0 by chance."""
     share = selected.mean()
-    return 1 - selected.var(axis=0, ddof=1).mean() / (share * (1 - share)) if 0 < share < 1 else 1.0
+    if share in (0, 1):
+        return 1.0
+    return 1 - selected.var(axis=0, ddof=1).mean() / (share * (1 - share))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.model_selection import KFold, train_test_split
+from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import has_fit_parameter
@@ -23,40 +23,13 @@ from ..models.threshold import MCCThreshold
 from ..protocol import Protocol
 from ..stats.association import codes
 from ..study import derive_seed
+from .targets import Sample
 
-PUBLISHED_GRID = np.arange(1, 1000) / 100, np.arange(1, 200) / 100
-
-
-@dataclass(frozen=True, repr=False)
-class Sample:
-    """Patients to learn from, with the settings to learn by. Rows of one group are one patient."""
-
-    X: pd.DataFrame
-    y: Any
-    groups: np.ndarray | None
-    protocol: Protocol
-    seed: int
-
-    def take(self, rows: np.ndarray) -> Sample:
-        y = self.y.iloc[rows] if isinstance(self.y, pd.DataFrame) else self.y[rows]
-        return replace(self, X=self.X.iloc[rows], y=y, groups=None if self.groups is None else self.groups[rows])
-
-    @property
-    def patients(self) -> np.ndarray:
-        """Each row's patient, numbered from zero."""
-        return np.arange(len(self.X)) if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
-
-
-def split(sample: Sample, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Training and test rows, stratified by outcome, with each patient on one side."""
-    outcome = pd.Series(sample.y).groupby(sample.patients).first()
-    size = sample.protocol.test_size
-    sides = train_test_split(outcome.index, test_size=size, stratify=outcome, random_state=seed)
-    rows = pd.Series(np.arange(len(sample.y)), sample.patients)
-    return rows[sides[0]].to_numpy(), rows[sides[1]].to_numpy()
+PUBLISHED_GRID = np.arange(1, 1000) / 100, np.arange(1, 200) / 100  # C and gamma
 
 
 def as_numbers(X: pd.DataFrame) -> pd.DataFrame:
+    """Categories as their level numbers, as the paper has them."""
     return pd.DataFrame(codes(X), X.index, X.columns)
 
 
@@ -64,50 +37,77 @@ def imputer(protocol: Protocol, seed: int) -> MidasImputer:
     return MidasImputer(protocol.epochs, protocol.draws, derive_seed(seed, "impute"), protocol.imputer)
 
 
+def _pinned_or_derived(pinned: int | None, seed: int, purpose: str) -> int:
+    return derive_seed(seed, purpose) if pinned is None else pinned
+
+
+def selection_step(protocol: Protocol, seed: int) -> ForwardSelector:
+    own_seed = _pinned_or_derived(protocol.selection_seed, seed, "select")
+    forest = None
+    if protocol.forest == "sklearn":
+        from sklearn.ensemble import RandomForestClassifier
+
+        forest = RandomForestClassifier(protocol.trees, random_state=own_seed)
+    return ForwardSelector(forest, protocol.trees, protocol.selection_folds, protocol.min_gain, random_state=own_seed)
+
+
 def svm_step(protocol: Protocol, seed: int, grouped: bool = False) -> MCCThreshold:
-    p, own_seed = (protocol, derive_seed(seed, "search") if protocol.search_seed is None else protocol.search_seed)
-    Cs, gammas = PUBLISHED_GRID if p.grid == "published" else (None, None)
-    unstratified = p.grid == "published" and not grouped
-    cv = KFold(p.search_folds, shuffle=True, random_state=own_seed) if unstratified else p.search_folds
-    search = SVMGridSearch(Cs, gammas, cv, p.choice, p.svm_rows, own_seed)
-    return MCCThreshold(search, 5 if p.threshold_on == "out_of_fold" else None, derive_seed(seed, "threshold"))
+    """The search for C and gamma, inside the calibration and the threshold."""
+    own_seed = _pinned_or_derived(protocol.search_seed, seed, "search")
+    search = SVMGridSearch(None, None, protocol.search_folds, protocol.choice, protocol.svm_rows, own_seed)
+    if protocol.grid == "published":
+        search.Cs, search.gammas = PUBLISHED_GRID
+    if protocol.grid == "published" and not grouped:  # the paper's folds are not stratified
+        search.cv = KFold(protocol.search_folds, shuffle=True, random_state=own_seed)
+    threshold_folds = 5 if protocol.threshold_on == "out_of_fold" else None
+    return MCCThreshold(search, threshold_folds, derive_seed(seed, "threshold"))
 
 
 def petil_recipe(sample: Sample) -> Pipeline:
     """The unfitted pipeline, from raw rows to a risk and a call."""
-    p, seed, forest = sample.protocol, sample.seed, None
-    own_seed = derive_seed(seed, "select") if p.selection_seed is None else p.selection_seed
-    if p.forest == "sklearn":
-        from sklearn.ensemble import RandomForestClassifier
-
-        forest = RandomForestClassifier(p.trees, random_state=own_seed)
+    protocol = sample.protocol
+    seed = sample.seed
     return Pipeline(
         [
-            ("impute", imputer(p, seed)),
-            ("encode", FunctionTransformer(as_numbers if p.encoding == "codes" else None)),
-            ("collinearity", CollinearityFilter(p.collinearity, derive_seed(seed, "information"))),
-            ("select", ForwardSelector(forest, p.trees, p.selection_folds, p.min_gain, random_state=own_seed)),
-            ("scale", Encoder(p.scaler)),
-            ("svm", svm_step(p, seed, sample.groups is not None)),
+            ("impute", imputer(protocol, seed)),
+            ("encode", FunctionTransformer(as_numbers if protocol.encoding == "codes" else None)),
+            ("collinearity", CollinearityFilter(protocol.collinearity, derive_seed(seed, "information"))),
+            ("select", selection_step(protocol, seed)),
+            ("scale", Encoder(protocol.scaler)),
+            ("svm", svm_step(protocol, seed, sample.groups is not None)),
         ]
     )
 
 
 def fit_step(sample: Sample, step: Any) -> Any:
     """A fitted copy of one step, or of a run of steps."""
+    options = {}
     if isinstance(step, Pipeline):
-        extra = {f"{name}__groups": sample.groups for name, s in step.steps if has_fit_parameter(s, "groups")}
-    else:
-        extra = {"groups": sample.groups} if has_fit_parameter(step, "groups") else {}
-    return clone(step).fit(sample.X, sample.y, **extra)
+        options = {f"{name}__groups": sample.groups for name, each in step.steps if has_fit_parameter(each, "groups")}
+    elif has_fit_parameter(step, "groups"):
+        options = {"groups": sample.groups}
+    return clone(step).fit(sample.X, sample.y, **options)
 
 
 def petil_layer(pipeline: Pipeline) -> Layer:
     """The fitted steps after imputation, as a layer on the completed columns."""
-    columns, design, svm = (
-        pipeline["collinearity"].kept_[pipeline["select"].kept_],
-        pipeline["scale"].design_,
-        pipeline["svm"],
-    )
+    columns = pipeline["collinearity"].kept_[pipeline["select"].kept_]
+    design = pipeline["scale"].design_
+    svm = pipeline["svm"]
     margin = [replace(design, source=columns[design.source]), svm.estimator_.margin_]
     return risk_and_call(margin, [linear(svm.slope_, svm.intercept_), Sigmoid()], svm.cut_)
+
+
+class PetilModel:
+    """PETIL as a candidate: every step after the imputation, which all candidates share."""
+
+    def __init__(self, train: Sample) -> None:
+        self.train = train
+
+    def fit(self, X: pd.DataFrame, y: np.ndarray) -> PetilModel:
+        train = replace(self.train, X=X, y=y)
+        after_imputation = petil_recipe(train).set_params(select__curve_length=0)[1:]
+        pipeline = fit_step(train, after_imputation)
+        self.selected_ = pipeline["select"].selected_
+        self.model_ = petil_layer(pipeline)
+        return self

@@ -7,7 +7,8 @@ may be right it returns cautions, which the report prints beside its verdict. So
 from __future__ import annotations
 
 from ...errors import Problems
-from ...study import Study, Variable
+from ...schema import Variable
+from ...study import Study
 from ..data import Reading
 from .exclusions import check_exclusions
 from .follow_up import check_follow_up

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from ...errors import InputError, Problems
-from ...stats.association import codes
 from ..data import Data
 
 MIN_PATIENTS, MAX_PATIENTS, MIN_CLASS = 20, 100_000, 8
@@ -20,9 +20,6 @@ def check_analysable(data: Data, file: str) -> None:
             check(data, file)
     with problems.noted():
         data.stage_order()
-    if data.study.outcome:
-        with problems.noted():
-            data.block_folds()
     problems.stop_if_any()
 
 
@@ -63,9 +60,9 @@ def _separate_cox_terms(data: Data, file: str) -> None:
     complete = data.cohort.values[names].dropna()
     design = np.ones((len(complete), 1))
     for position, name in enumerate(names):
-        column = codes(complete[[name]])
+        column = complete[[name]].to_numpy()
         if complete[name].dtype == "category":
-            column = 1.0 * (column == np.unique(column)[1:])
+            column = pd.get_dummies(complete[name].cat.remove_unused_categories(), drop_first=True).to_numpy(float)
         if not column.size or not np.ptp(column) or len(complete) < 2 * (design.shape[1] + column.shape[1]):
             continue  # too few complete rows to tell
         design = np.column_stack([design, (column - column.mean(axis=0)) / column.std(axis=0)])

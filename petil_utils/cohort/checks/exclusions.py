@@ -8,13 +8,14 @@ import pandas as pd
 from scipy.special import ndtr
 
 from ...errors import InputError
-from ...stats.metrics import auc
-from ...study import SECTIONS, Endpoint, Study, Variable
+from ...schema import Endpoint, Variable
+from ...study import SECTIONS, Study
 from ..cells import words
 from ..columns import Column
 from ..data import Reading
 from ..events import EVENT
 from ..tables import Table
+from .giveaways import share_higher
 
 OR_CONFIRM = "If leaving them out is right, set `confirmed: {exclusions: true}`."
 FOLLOW_UP_NAME = re.compile(r"follow|\bfu\b|futime|contact|last|alive|censor|surv|time|days|weeks|months|years|\bos\b")
@@ -115,4 +116,4 @@ def _all_longer(time: pd.Series, longer: pd.Series, shorter: pd.Series, share: f
     rows = (longer | shorter) & time.notna()
     if min((rows & longer).sum(), (rows & shorter).sum()) < 5:
         return False
-    return auc(longer[rows].to_numpy(), time[rows].to_numpy()) >= share
+    return share_higher(time[rows & longer], time[rows & shorter]) >= share

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from ...errors import InputError
-from ...study import Study, Variable
+from ...schema import Variable
+from ...study import Study
 from ..cells import words
 from ..data import Reading
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import mannwhitneyu
 
-from ...stats.metrics import auc
-from ...study import Study, Variable
+from ...schema import Variable
+from ...study import Study
 from ..data import Reading
 from ..events import EVENT
 
@@ -54,11 +55,16 @@ def _separation(score: pd.Series, event: pd.Series) -> float:
     """The AUC in whichever direction is higher, or a half if chance could well explain it."""
     events = event.sum()
     others = len(event) - events
-    if min(events, others) < 5:
+    if min(events, others) < 5 or score.min() == score.max():
         return 0.5
-    distance = abs(auc(event.to_numpy(), score.to_numpy()) - 0.5)
+    distance = abs(share_higher(score[event == 1], score[event == 0]) - 0.5)
     error = np.sqrt((events + others + 1) / (12 * events * others))
     return 0.5 + distance if distance > 3.5 * error else 0.5
+
+
+def share_higher(these: pd.Series, those: pd.Series) -> float:
+    """The share of pairs in which one of these is higher than one of those, which is the AUC."""
+    return mannwhitneyu(these, those, method="asymptotic").statistic / (len(these) * len(those))
 
 
 def _others_mean(levels: pd.Series, event: pd.Series) -> pd.Series:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import pandas as pd
 
 from ...errors import Problems
-from ...study import Study, Variable
+from ...schema import Variable
+from ...study import Study
 from ..codes import suspect_codes
 from ..columns import Column
 from ..data import Reading

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from ...errors import InputError
-from ...stats.association import codes
-from ...study import Study, Variable
+from ...schema import Variable
+from ...study import Study
 from ..cells import words
 from ..columns import Column
 from ..data import Reading
@@ -59,7 +59,8 @@ def _chance_of_row(record: pd.DataFrame) -> np.ndarray:
 
     Gaps and common values go together, so they count for nothing. Nor does a column that follows an earlier one.
     """
-    related = pd.DataFrame(codes(record[:2_000])).rank().corr().abs() > 0.8
+    ranks = pd.DataFrame([pd.factorize(column, sort=True)[0] for _, column in record[:2_000].items()]).T
+    related = ranks.where(ranks >= 0).corr().abs() > 0.8
     follows = np.tril(related, -1).any(axis=1)
     chance = np.ones(len(record))
     for _, column in record.loc[:, ~follows].items():

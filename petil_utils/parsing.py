@@ -1,0 +1,92 @@
+"""From YAML and `--set` overrides to a checked schema, with every mistake in plain words."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import ValidationError
+
+from .errors import InputError
+from .protocol import Protocol, Strict
+
+Schema = TypeVar("Schema", bound=Strict)
+SHORT_FOR = {"protocol": "preset", "outcome": "column", "data": "path", "test": "path"}  # elsewhere, a variable's type
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Reads scalars as text, so that the level `No` is not False, and refuses repeated keys."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        seen: list[Any] = []
+        unset = []
+        for key, item in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+            seen.append(key.value)
+            if item.value in ("", "null", "~") and not item.style:
+                unset.append(key.value)
+        return {key: item for key, item in super().construct_mapping(node, deep).items() if key not in unset}
+
+
+def parse(schema: type[Schema], text: str | bytes, settings: Iterable[str], origin: str) -> Schema:
+    """Validate YAML, after applying overrides of the form ``dotted.key=value``."""
+    try:
+        content = yaml.load(text, _TextLoader)
+        if not isinstance(content, dict):
+            raise InputError(f"{origin} is not a study file. Write one with `petil init TABLE`.")
+        for setting in settings:
+            _override(content, setting, schema)
+    except yaml.YAMLError as error:
+        raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
+    return validated(schema, content, origin)
+
+
+def validated(schema: type[Schema], content: dict[str, Any], origin: str) -> Schema:
+    """A mapping as a schema, or an InputError that lists its mistakes."""
+    try:
+        return schema.model_validate(content)
+    except ValidationError as error:
+        raise InputError("\n".join(_explain(problem, origin) for problem in error.errors())) from None
+
+
+def _override(content: dict[str, Any], setting: str, schema: type[Strict]) -> None:
+    dotted, equals, value = setting.partition("=")
+    if not equals:
+        raise InputError(f"The setting '{setting}' must be written KEY=VALUE, such as seed=7.")
+    if "protocol" in schema.model_fields and dotted in Protocol.model_fields:
+        dotted = f"protocol.{dotted}"
+    *parents, last = dotted.split(".")
+    for parent in parents:
+        inner = content.get(parent, {})
+        if not isinstance(inner, dict):
+            inner = {SHORT_FOR.get(parent, "type"): inner}
+        content[parent] = inner
+        content = inner
+    if value == "null":
+        content.pop(last, None)
+    elif value.startswith(("[", "{", '"')):
+        content[last] = yaml.load(value, _TextLoader)
+    else:
+        content[last] = value
+
+
+def _explain(problem: Any, origin: str) -> str:
+    where = ".".join(str(part) for part in problem["loc"] if "function-" not in str(part))
+    message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "extra_forbidden":
+        key = problem["loc"][-1]
+        close = difflib.get_close_matches(key, _keys_of(Strict) - {key}, 1)
+        advice = f"did you mean `{close[0]}`?" if close else "see docs/study-file.md"
+        message = f"unknown key; {advice}"
+    if problem["type"] == "too_long":
+        message = (
+            f"{len(problem['input']):,} are over the limit of {problem['ctx']['max_length']:,}; keep those you need"
+        )
+    return ": ".join(filter(None, [origin, where, message]))
+
+
+def _keys_of(schema: type[Strict]) -> set[str]:
+    return set(schema.model_fields).union(*map(_keys_of, schema.__subclasses__()))

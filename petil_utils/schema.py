@@ -1,0 +1,217 @@
+"""The parts of a study file: tables, variables and outcomes. docs/study-file.md explains every key."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from .protocol import Strict
+
+MAX_LEVELS = 100
+YEARS_PER = {"days": 1 / 365.25, "weeks": 7 / 365.25, "months": 1 / 12, "years": 1.0}
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_levels(value: Any) -> Any:
+    """In a plain list, each level is its own code."""
+    if isinstance(value, list):
+        return {str(level): level for level in value}
+    return value
+
+
+def short_for(field: str) -> BeforeValidator:
+    """Lets a word stand for a mapping with that one field, as in `age: numeric`."""
+    return BeforeValidator(lambda value: {field: value} if isinstance(value, str) else value)
+
+
+OneOrMore = BeforeValidator(_as_list)
+Values = Annotated[list[str], OneOrMore]
+Levels = Annotated[dict[str, Values], BeforeValidator(_as_levels), Field(max_length=MAX_LEVELS)]
+Unit = Literal["days", "weeks", "months", "years"]
+
+
+class Source(Strict):
+    """A table, and whatever must be said about its layout."""
+
+    path: str
+    url: str | None = None
+    sha256: str | None = None
+    key: str | None = None
+    sheet: str | None = None
+    header_row: int | None = Field(None, ge=1)
+    skip_rows: Annotated[list[int], OneOrMore] = []
+    columns: list[str] | None = None
+    rename: dict[int, str] = {}
+    separator: str | None = Field(None, min_length=1, max_length=1)
+    decimal: Literal[".", ","] | None = None
+    thousands: Literal[".", ",", " ", "'"] | None = None
+    encoding: str | None = None
+    date_format: str | None = None
+    fill: bool = False
+    missing: Values = []
+
+    @model_validator(mode="after")
+    def _pinned(self) -> Source:
+        if self.url and not self.sha256:
+            raise ValueError("a `url` needs its `sha256`")
+        return self
+
+
+class Recording(Strict):
+    """How a table records a variable. ``levels`` maps each level, in order, to the values that mean it."""
+
+    column: str | None = None
+    levels: Levels = {}
+    bins: list[float] = []
+    multiply: float = Field(1.0, gt=0)
+    missing: Values = []
+    replace: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _rising(self) -> Recording:
+        if self.bins != sorted(set(self.bins)):
+            raise ValueError("`bins` must rise")
+        return self
+
+
+class Variable(Recording):
+    """One entry of the codebook."""
+
+    type: Literal["numeric", "binary", "ordinal", "nominal"]
+    label: str | None = None
+    unit: str | None = None
+    timing: Literal["before", "at", "after"] | None = None
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Variable:
+        if self.type == "numeric" and (self.levels or self.bins):
+            raise ValueError("a numeric variable has no `levels` or `bins`; make it ordinal")
+        return self
+
+
+class Coding(Strict):
+    """What the values of an outcome's column mean."""
+
+    positive: Values = []
+    negative: Values = []
+    missing: Values = []
+    label: str | None = None
+
+    @property
+    def status_column(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def competing_values(self) -> list[str]:
+        return []
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.status_column]
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Coding:
+        values = [*set(self.positive), *set(self.negative), *set(self.competing_values), *set(self.missing)]
+        if twice := [value for value in values if values.count(value) > 1]:
+            raise ValueError(f"'{twice[0]}' has two meanings; keep it under one key")
+        return self
+
+
+class Outcome(Coding):
+    """A binary outcome."""
+
+    column: str
+
+    @property
+    def status_column(self) -> str:
+        return self.column
+
+
+class Endpoint(Coding):
+    """Follow-up to an event: a duration in ``time``, or the dates ``start`` and ``end``."""
+
+    event: str
+    time: Values = []
+    unit: Unit | None = None
+    start: str | None = None
+    end: Values = []
+    competing: Values = []
+    censor_at: float | None = Field(None, gt=0)
+    impossible: Literal["stop", "exclude"] = "stop"
+
+    @model_validator(mode="after")
+    def _timed(self) -> Endpoint:
+        by_duration = self.time and self.unit and not (self.start or self.end)
+        by_dates = self.start and self.end and not self.time
+        if not (by_duration or by_dates):
+            raise ValueError("give `time` and its `unit` (days, weeks, months, years), or `start` and `end`")
+        return self
+
+    @property
+    def status_column(self) -> str:
+        return self.event
+
+    @property
+    def competing_values(self) -> list[str]:
+        return self.competing
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in (self.event, *self.time, self.start, *self.end) if name]
+
+
+class Recurrence(Endpoint):
+    """With ``or_death``, the event is the first of recurrence or death.
+
+    It is true to take deaths from `survival`, or it describes their columns as `survival` would.
+    """
+
+    or_death: Endpoint | bool = False
+
+
+class Confirmed(Strict):
+    """What the checks would stop at, and the study's author knows to be right."""
+
+    separate_patients: bool = False
+    not_identifiers: Values = []
+    exclusions: bool = False
+    long_follow_up: bool = False
+    real_values: dict[str, Annotated[list[float], OneOrMore]] = {}
+
+
+class External(Source):
+    """An external cohort's table, and how it differs from the development table.
+
+    An outcome here gives only the keys that differ, and ``Study.as_recorded_in`` supplies the rest.
+    """
+
+    id: str | None = None
+    variables: dict[str, Annotated[Recording, short_for("column")]] = {}
+    outcome: Annotated[dict[str, Any], short_for("column")] = {}
+    survival: dict[str, Any] = {}
+    recurrence: dict[str, Any] = {}
+
+
+class Staging(Strict):
+    """The variables that hold the clinical and the pathological stage."""
+
+    clinical: str
+    pathological: str
+    year: str | None = None
+
+
+class ValidateBy(Strict):
+    """The column whose centres, or periods, are the folds."""
+
+    centre: str | None = None
+    time: str | None = None
+
+    @model_validator(mode="after")
+    def _one(self) -> ValidateBy:
+        if bool(self.centre) == bool(self.time):
+            raise ValueError("name a column under either `centre` or `time`")
+        return self

@@ -1,0 +1,115 @@
+"""The one comparison and the one rule: which candidate is an outcome's final model, and what it is worth."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..stats.comparison import HeldOut, Prediction, Scores, paired_errors
+from ..stats.metrics import Metric, Truth
+from ..study import derive_seed
+from .refit import Refit
+from .targets import Sample, Target
+
+
+@dataclass(repr=False)
+class Comparison:
+    """Every candidate's held-out predictions of every target of one outcome."""
+
+    scores: dict[Target, Scores]
+    ranks: dict[str, int]  # of simplicity
+    fixed: str | None = None  # the final model, if the study named it in advance
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.ranks)
+
+    @property
+    def main(self) -> Target:
+        """The target that headlines: the longest horizon."""
+        return list(self.scores)[-1]
+
+    @cached_property
+    def _errors(self) -> np.ndarray:
+        return paired_errors(list(self.scores.values())).of_pair
+
+    def _choose(self, aucs: np.ndarray) -> int:
+        """The rule: the simplest model within one standard error of the best; of equally simple ones, the better."""
+        best = aucs.argmax()
+        close = np.flatnonzero(aucs >= aucs[best] - self._errors[best] - 1e-12).tolist()
+        return min(close, key=lambda i: (self.ranks[self.models[i]], -round(aucs[i], 9), -i))
+
+    @cached_property
+    def recommended(self) -> str:
+        """The final model: the one fixed in advance, or else the rule's choice by mean AUC over the targets."""
+        if self.fixed:
+            return self.fixed
+        mean_aucs = np.mean([scores.aucs for scores in self.scores.values()], axis=0)
+        return self.models[self._choose(mean_aucs)]
+
+    @cached_property
+    def reported_auc(self) -> dict[Target, Metric]:
+        """The final model's AUC, corrected for having been chosen (Tsamardinos and colleagues, 2018).
+
+        The rule chooses again in each bootstrap resample, and its choice is scored on the patients left out. The
+        correction never raises a model above its own cross-validated AUC, and a fixed model needs none.
+        """
+        own = {target: scores.auc(self.recommended) for target, scores in self.scores.items()}
+        if self.fixed:
+            return own
+        inside = np.mean([scores.resampled.inside for scores in self.scores.values()], axis=0)
+        usable = np.flatnonzero(~np.isnan(inside).any(axis=1))
+        choices = [self._choose(aucs) for aucs in inside[usable]]
+        corrected = {}
+        for target, scores in self.scores.items():
+            left_out = scores.resampled.outside[usable, choices]
+            left_out = left_out[~np.isnan(left_out)]
+            estimate = own[target].estimate
+            if len(left_out):
+                estimate = min(left_out.mean(), estimate)
+            corrected[target] = scores.interval(estimate, left_out)
+        return corrected
+
+    def performance(self, target: Target) -> dict[str, dict[str, Metric | None]]:
+        """Each model's measures for a target."""
+        return self.scores[target].performance
+
+    def settled(self) -> Comparison:
+        """Work everything out now, so that a cached copy has it all."""
+        for target in self.reported_auc:
+            self.performance(target)
+        return self
+
+
+def held_out_truth(sample: Sample, target: Target, folds: list[HeldOut], blocks: bool) -> tuple[Truth, list[HeldOut]]:
+    """A target's outcomes, and the folds that can be scored against them.
+
+    Centres and periods differ in follow-up, so each is weighted for its own censoring. One in which nobody was
+    followed to the horizon is emptied.
+    """
+    truth = sample.truth(target)
+    if not blocks:
+        return truth, folds
+    weight = np.zeros(len(truth.y))
+    for fold in folds:
+        weight[fold.rows] = truth.subgroup(fold.rows).weight
+    return replace(truth, weight=weight), [fold if weight[fold.rows].any() else _emptied(fold) for fold in folds]
+
+
+def _emptied(fold: HeldOut) -> HeldOut:
+    nothing = Prediction(np.empty(0), np.empty(0))
+    return HeldOut(fold.rows[:0], fold.trained_on, dict.fromkeys(fold.predictions, nothing))
+
+
+def compare(
+    sample: Sample, refits: list[Refit], ranks: dict[str, int], fixed: str | None = None, blocks: bool = False
+) -> Comparison:
+    """Score every candidate on the folds that they shared."""
+    scores = {}
+    seed = derive_seed(sample.seed, "bootstrap")
+    for target in sample.targets:
+        truth, folds = held_out_truth(sample, target, [each.held_out[target] for each in refits], blocks)
+        scores[target] = Scores(truth, folds, sample.protocol.bootstraps, seed, blocks)
+    return Comparison(scores, ranks, fixed)

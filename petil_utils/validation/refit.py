@@ -1,0 +1,120 @@
+"""The one refit: every candidate fitted from one fold's raw training rows, whatever the outcome."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import has_fit_parameter
+
+from ..models.layers import Beside, Chain, Imputation, Layer, Rising
+from ..models.saved import named_outputs
+from ..stats.association import codes
+from ..stats.comparison import HeldOut, Prediction
+from ..study import derive_seed
+from .candidates import Candidate, by_name
+from .folds import Fold
+from .recipes import imputer
+from .targets import Sample, Target
+
+
+class Job(NamedTuple):
+    """What all the folds of an outcome share."""
+
+    sample: Sample
+    candidates: list[str | Candidate]  # those of the list go by name
+
+
+@dataclass(repr=False)
+class Fitted:
+    """One candidate, fitted to one set of training rows."""
+
+    layer: Layer
+    targets: tuple[Target, ...]
+    details: dict[Target, dict[str, Any]]
+
+    def predict(self, values: np.ndarray) -> dict[Target, Prediction]:
+        """For a matrix of completed predictors. Rounding keeps equal risks equal on any processor."""
+        return named_outputs(self.layer(values).round(12), self.targets)
+
+
+@dataclass(repr=False)
+class Refit:
+    """Every candidate, fitted on one fold's training rows."""
+
+    fold: Fold
+    completed: pd.DataFrame  # all rows, imputed by the training rows' network
+    imputation: Imputation | None
+    models: dict[str, Fitted]
+    held_out: dict[Target, HeldOut]
+
+    def predict(self, X: pd.DataFrame) -> dict[str, dict[Target, Prediction]]:
+        """Every model's predictions for new patients, whose gaps are imputed first."""
+        values = codes(X)
+        if self.imputation:
+            values = self.imputation(values)
+        return {name: model.predict(values) for name, model in self.models.items()}
+
+
+def complete(sample: Sample, fold: Fold) -> tuple[pd.DataFrame, Imputation | None]:
+    """All rows, imputed from the training rows. With nothing missing, only a final model needs a network."""
+    if len(fold.test) and not sample.X.isna().any(axis=None):
+        return sample.X, None
+    midas = imputer(sample.protocol, derive_seed(sample.seed, fold.name)).fit(sample.X.iloc[fold.train])
+    return midas.transform(sample.X), midas.imputation_
+
+
+def refit(job: Job, fold: Fold) -> Refit:
+    """Impute, fit every candidate, and predict the held-out rows. Only training rows teach anything."""
+    completed, imputation = complete(job.sample, fold)
+    protocol = job.sample.protocol
+    if len(fold.test):  # scikit-learn's forest is for reproducing the paper's one fit, and too slow for many
+        protocol = protocol.model_copy(update={"forest": "fast"})
+    seed = derive_seed(job.sample.seed, fold.name)
+    train = replace(job.sample, X=completed, protocol=protocol, seed=seed).take(fold.train)
+
+    candidates = [by_name(each) if isinstance(each, str) else each for each in job.candidates]
+    models = {candidate.name: fit_candidate(candidate, train) for candidate in candidates}
+    held_out = {}
+    if len(fold.test):
+        values = codes(completed.iloc[fold.test])
+        predictions = {name: model.predict(values) for name, model in models.items()}
+        for target in train.targets:
+            of_target = {name: by_target[target] for name, by_target in predictions.items()}
+            held_out[target] = HeldOut(fold.test, len(fold.train), of_target)
+    return Refit(fold, completed, imputation, models, held_out)
+
+
+def refit_completed(job: Job, earlier: tuple[Fold, pd.DataFrame]) -> Refit:
+    """As ``refit``, on a fold whose rows have been imputed already. Imputation never sees the outcome."""
+    fold, completed = earlier
+    return refit(job._replace(sample=replace(job.sample, X=completed)), fold)
+
+
+def fit_candidate(candidate: Candidate, train: Sample) -> Fitted:
+    """Fit one candidate to complete rows, for every target of their outcome."""
+    if candidate.uses_follow_up:
+        estimator = candidate.build(train).fit(train.X, train.years, train.y)
+        return Fitted(estimator.model_, train.targets, dict.fromkeys(train.targets, candidate.details(estimator)))
+
+    estimators = {target: _fit_classifier(candidate, train, target) for target in train.targets}
+    layers = [estimator.model_ for estimator in estimators.values()]
+    layer = layers[0]
+    if len(layers) > 1:  # a risk cannot fall as the horizon lengthens
+        layer = Chain([Beside(layers), Rising()])
+    return Fitted(layer, train.targets, {target: candidate.details(each) for target, each in estimators.items()})
+
+
+def _fit_classifier(candidate: Candidate, train: Sample, target: Target) -> Any:
+    truth = train.truth(target)
+    options: dict[str, Any] = {}
+    if target.years is not None:
+        known = np.flatnonzero(truth.weight)
+        train = replace(train, y=truth.y.astype(int), seed=derive_seed(train.seed, target.name)).take(known)
+        options["sample_weight"] = truth.weight[known]
+    estimator = candidate.build(train)
+    if has_fit_parameter(estimator, "groups"):
+        options["groups"] = train.groups
+    return estimator.fit(train.X, train.y, **options)

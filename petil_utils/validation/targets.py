@@ -1,0 +1,64 @@
+"""What is predicted, and the patients to learn it from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..protocol import Protocol
+from ..stats.censored_truth import CensoredTruth
+from ..stats.metrics import Truth
+
+
+class Target(NamedTuple):
+    """An outcome by a horizon. A binary outcome is a target with no horizon."""
+
+    outcome: str = "outcome"
+    years: float | None = None
+
+    @property
+    def suffix(self) -> str:
+        """What follows `risk` in a column's name, such as `_death_5y`."""
+        if self.years is None:
+            return ""
+        return f"_{self.outcome}_{self.years:g}y"
+
+    @property
+    def name(self) -> str:
+        return self.suffix.removeprefix("_") or self.outcome
+
+
+@dataclass(frozen=True, repr=False)
+class Sample:
+    """Patients with one outcome, and the settings to learn by. Rows of one group are one patient."""
+
+    X: pd.DataFrame
+    y: np.ndarray  # 1 for the event; over time, 0 is censored and 2 a competing event
+    groups: np.ndarray | None
+    protocol: Protocol
+    seed: int
+    years: np.ndarray | None = None  # of follow-up
+    targets: tuple[Target, ...] = (Target(),)
+
+    def take(self, rows: np.ndarray) -> Sample:
+        groups = None if self.groups is None else self.groups[rows]
+        years = None if self.years is None else self.years[rows]
+        return replace(self, X=self.X.iloc[rows], y=self.y[rows], groups=groups, years=years)
+
+    @property
+    def patients(self) -> np.ndarray:
+        """Each row's patient, numbered from zero."""
+        if self.groups is None:
+            return np.arange(len(self.X))
+        _, numbers = np.unique(self.groups, return_inverse=True)
+        return numbers
+
+    def truth(self, target: Target) -> Truth:
+        """What happened to each row by a target's horizon, with its weight."""
+        if self.years is None or target.years is None:
+            return Truth.of(self.y, groups=self.patients)
+        weighted = self.protocol.censoring == "weight"
+        return CensoredTruth.at(self.years, self.y, target.years, self.patients, weighted)
