@@ -1,0 +1,1 @@
+"""What the chapters on survival curves and hazard ratios need besides their methods."""

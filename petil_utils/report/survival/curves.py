@@ -1,0 +1,55 @@
+"""One form for a Kaplan-Meier curve and a cumulative incidence, so that both are drawn and read alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from lifelines import KaplanMeierFitter
+
+from ...stats.metrics import Metric
+from .follow_up import FollowUp
+
+
+@dataclass(frozen=True, repr=False)
+class Curve:
+    """A step function from time zero, with its 95% band.
+
+    It is ``complete`` if nobody was censored at its last time, so that it would never have moved again.
+    """
+
+    times: np.ndarray
+    estimate: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    is_survival: bool
+    complete: bool
+
+    @classmethod
+    def of_survival(cls, fitter: KaplanMeierFitter) -> Curve:
+        """The curve of a fitted Kaplan-Meier estimator."""
+        survival = fitter.survival_function_.iloc[:, 0].to_numpy()
+        low, high = fitter.confidence_interval_.to_numpy().T
+        return cls(fitter.timeline, survival, low, high, is_survival=True, complete=survival[-1] == 0)
+
+    @classmethod
+    def of_incidence(cls, patients: FollowUp, times: np.ndarray, incidence: Metric) -> Curve:
+        """The curve of these patients' cumulative incidence, estimated at ``times``."""
+        estimate, low, high = np.asarray(incidence)
+        followed_longest = patients.years == patients.years.max()
+        complete = not patients.censored[followed_longest].any()
+        return cls(times, estimate, low, high, is_survival=False, complete=complete)
+
+    def at(self, years: float) -> Metric | None:
+        """The curve's height with its interval, or None if nobody was followed for so long."""
+        if years > self.times[-1] and not self.complete:
+            return None
+        step = np.searchsorted(self.times, years, "right") - 1
+        return Metric(self.estimate[step], self.low[step], self.high[step])
+
+    def risk_at(self, years: float) -> Metric | None:
+        """The chance of having had the event, whichever way the curve runs."""
+        height = self.at(years)
+        if height is None or not self.is_survival:
+            return height
+        return Metric(1 - height.estimate, 1 - height.high, 1 - height.low)

@@ -1,0 +1,144 @@
+"""Which groups of patients are compared: those known from the start, and those known only later."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ...cohort.data import Data
+from ...cohort.events import COMPETING, EVENT
+from ...stats.gray import ChiSquared
+from ..evaluation import grouped
+from ..words import capital
+from .curves import Curve
+from .follow_up import FollowUp
+
+MOST_GROUPS = 12
+SHOWN_BY_DEFAULT = 6  # variables, where the study declares no subgroups
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grouping:
+    """An outcome's patients split by one variable. Each has a group, and no group is empty."""
+
+    variable: str
+    title: str
+    patients: FollowUp
+    groups: pd.Series
+
+    @classmethod
+    def of(cls, variable: str, title: str, patients: FollowUp, groups: pd.Series) -> Grouping:
+        """Split the patients, leaving out those whose group is missing."""
+        known = groups.notna()
+        groups = groups[known].astype("category").cat.remove_unused_categories()
+        return cls(variable, title, patients.take(known), groups.reset_index(drop=True))
+
+    @property
+    def levels(self) -> list[str]:
+        """The groups' names, in order."""
+        return list(self.groups.cat.categories)
+
+    @property
+    def codes(self) -> pd.Series:
+        """Each patient's group as a number."""
+        return self.groups.cat.codes
+
+    @cached_property
+    def members(self) -> dict[str, FollowUp]:
+        """Each group's patients."""
+        return {level: self.patients.take(self.groups == level) for level in self.levels}
+
+    def among(self, rows: pd.Series) -> Grouping:
+        """The same split of those patients for whom ``rows`` is true."""
+        return Grouping.of(self.variable, self.title, self.patients, self.groups.where(rows))
+
+
+@dataclass(frozen=True, repr=False)
+class GroupCurves:
+    """A grouping with each group's curve, its test for the event, and its test for any competing event."""
+
+    grouping: Grouping
+    curves: dict[str, Curve]
+    test: ChiSquared
+    competing_test: ChiSquared | None = None
+
+
+def known_later(data: Data) -> list[str]:
+    """The variables that are settled only after follow-up has begun."""
+    return [name for name, variable in data.variables.items() if variable.timing == "after"]
+
+
+def _by_variable(data: Data, patients: FollowUp, name: str) -> Grouping:
+    return Grouping.of(name, data.label(name, unit=True), patients, grouped(data, patients.values, name))
+
+
+def _comparable(data: Data, patients: FollowUp, names: list[str], most: int | None = None) -> list[Grouping]:
+    """The groupings by those of these variables that have neither one group nor too many."""
+    found: list[Grouping] = []
+    for name in names:
+        if len(found) == most:
+            break
+        if name not in patients.values:
+            continue
+        grouping = _by_variable(data, patients, name)
+        if 2 <= len(grouping.levels) <= MOST_GROUPS:
+            found.append(grouping)
+    return found
+
+
+def from_the_start(data: Data, patients: FollowUp) -> list[Grouping]:
+    """The study's subgroups that are known at time zero, or else its first predictors."""
+    later = known_later(data)
+    names = [name for name in data.study.subgroups or patients.values if name not in later]
+    if data.study.subgroups:
+        return _comparable(data, patients, names)
+    return _comparable(data, patients, names, SHOWN_BY_DEFAULT)
+
+
+def not_shown(data: Data, patients: FollowUp) -> list[str]:
+    """The declared subgroups that have one group, or too many to draw."""
+    shown = {grouping.variable for grouping in _comparable(data, patients, data.study.subgroups)}
+    return [name for name in data.study.subgroups if name not in shown]
+
+
+def in_hindsight(data: Data, patients: FollowUp) -> list[Grouping]:
+    """The groupings that are known only later, by how they turned out in the end."""
+    found = _comparable(data, patients, known_later(data))
+    if _may_recur_first(patients) and not _recurrence_includes_death(patients):
+        status = patients.cohort.outcomes["recurrence"]
+        recurred = _yes_or_no(status == EVENT).mask(status.isna(), "Unknown")
+        title = f"{capital(data.label('recurrence'))} at any time"
+        found.append(Grouping.of("recurrence", title, patients, recurred))
+    return [grouping for grouping in found if len(grouping.levels) > 1]
+
+
+def at_landmark(data: Data, patients: FollowUp) -> list[Grouping]:
+    """The groupings that are known only later, as they stood at the landmark."""
+    found = _comparable(data, patients, known_later(data))
+    if _may_recur_first(patients):
+        status = patients.cohort.outcomes["recurrence"]
+        ended_early = patients.cohort.outcomes["recurrence_years"] <= data.study.landmark
+        recurred = ended_early & (status == EVENT)
+        unknown = status.isna() | (ended_early & ~recurred)
+        title = f"{capital(data.label('recurrence'))} by the landmark"
+        found.append(Grouping.of("recurrence", title, patients, _yes_or_no(recurred).mask(unknown)))
+    return found
+
+
+def _yes_or_no(condition: pd.Series) -> pd.Series:
+    return condition.map({True: "Yes", False: "No"})
+
+
+def _may_recur_first(patients: FollowUp) -> bool:
+    return patients.outcome == "death" and "recurrence" in patients.cohort.outcomes
+
+
+def _recurrence_includes_death(patients: FollowUp) -> bool:
+    """Whether deaths count as recurrences, as in a composite. Survival by such an outcome would be circular."""
+    status = patients.cohort.outcomes["recurrence"]
+    same_day = np.isclose(patients.cohort.outcomes["recurrence_years"], patients.years)
+    counted = patients.event & (status == EVENT) & same_day
+    return bool(counted.any() and not (status == COMPETING).any())
