@@ -83,7 +83,8 @@ def _frame(ax: Axes, ylabel: str, curves: list[Curve], start: float, end: float)
     round_times = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, end)
     ticks = [time for time in round_times if start + end / 12 < time <= end]
     ax.set(xlim=(start, end), xticks=[start, *ticks], xlabel="Years")
-    ax.set(ylim=(0, _top(curves, end)), ylabel=wrap(ylabel, 28))
+    top = _top(curves, end)
+    ax.set(ylim=(-0.015 * top, top), ylabel=wrap(ylabel, 28))  # or the axis would hide a curve that stays at zero
     ax.xaxis.set_major_formatter(FormatStrFormatter("%g"))
 
 
