@@ -46,7 +46,7 @@ class Scored(NamedTuple):
     predictions: dict[str, Prediction]  # of every final model
 
     def performance(self) -> dict[str, dict[str, Any]]:
-        return {name: self.truth.performance(*each) for name, each in self.predictions.items() if name != "prevalence"}
+        return {name: self.truth.performance(*each) for name, each in self.predictions.items()}
 
 
 class Analysis:

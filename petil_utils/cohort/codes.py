@@ -39,3 +39,12 @@ def _is_code(code: float, counts: pd.Series) -> bool:
         return bool(code > 0 or code <= -7)
     nearest = rest.iloc[np.argsort(np.abs(rest.index - code))[:6]]
     return bool(abs(code) in NINES and len(rest) > 10 and count >= max(5, 4 * nearest.max()))
+
+
+def codes_beyond(values: pd.Series, seen: np.ndarray) -> list[float]:
+    """The customary codes among new values that lie far outside the sorted values ``seen`` in development."""
+    lowest, highest = seen[0], seen[-1]
+    spread = highest - lowest
+    codes = values[values.isin([*NINES, *NEGATIVE])].unique()
+    far = (codes > highest + spread) | (codes < lowest - spread) | ((codes <= -7) & (lowest >= 0))
+    return codes[far].tolist()

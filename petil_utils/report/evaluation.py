@@ -1,7 +1,8 @@
-"""The account of a model's performance that test sets, external cohorts and resampling share."""
+"""Tables of performance, which test sets, external cohorts and cross-validation share."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -9,15 +10,19 @@ import pandas as pd
 from ..cohort.columns import band
 from ..cohort.data import Data
 from ..stats.metrics import Metric, Truth
-from . import plots
-from .show import figure, panels, table, wrap
-from .words import NOT_ESTIMABLE, count, interval
+from . import histograms, plots
+from .show import figure, panels, table
+from .words import NOT_ESTIMABLE, count, fixed, interval
 
-METRICS = {
-    "auc": "AUC",
+DISCRIMINATION = {"auc": "AUC", "harrell_c": "Harrell's C", "uno_c": "Uno's C"}
+RISKS = {
     "brier": "Brier score",
+    "scaled_brier": "Scaled Brier score",
+    "observed_expected": "Observed over expected",
     "calibration_intercept": "Calibration intercept",
     "calibration_slope": "Calibration slope",
+}
+CALLS = {
     "accuracy": "Accuracy",
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
@@ -25,80 +30,90 @@ METRICS = {
     "npv": "NPV",
     "mcc": "MCC",
 }
+METRICS = {"auc": "AUC"} | RISKS | CALLS
+THREE_DIGITS = {*DISCRIMINATION, "brier", "scaled_brier", "gap", "mean_risk"}
 SEER_AGES = [55.0, 65.0, 75.0, 85.0]
+FEWEST_EACH = 5  # patients with and without the outcome, for a subgroup's AUC
+Metrics = dict[str, Any]
 
 
 def metric_text(key: str, metric: Metric | None) -> str:
-    return interval(metric, 3 if key in ("auc", "brier", "meta_gain", "mean_risk") else 2)
+    return interval(metric, 3 if key in THREE_DIGITS else 2)
 
 
-def performance_table(performances: dict[str, dict[str, Any]]) -> pd.DataFrame:
+def performance_table(performances: dict[str, Metrics]) -> pd.DataFrame:
+    """A column for each model or cohort, and a row for each measure that any of them has."""
     columns = {name: [metric_text(key, metrics[key]) for key in METRICS] for name, metrics in performances.items()}
     rows = pd.DataFrame(columns, list(METRICS.values()))
-    return rows[(rows != NOT_ESTIMABLE).any(axis=1) | (rows.index == "AUC")].reset_index(names="Measure")
+    estimable = (rows != NOT_ESTIMABLE).any(axis=1)
+    return rows[estimable | (rows.index == "AUC")].reset_index(names="Measure")
+
+
+def measures_table(performances: dict[str, dict[str, Metrics]], measures: dict[str, str]) -> pd.DataFrame:
+    """A row for each model within each outcome. A cell is blank where a measure does not apply."""
+    rows = []
+    for outcome, models in performances.items():
+        for position, (model, metrics) in enumerate(models.items()):
+            cells = {title: metric_text(key, metrics[key]) for key, title in measures.items() if key in metrics}
+            rows.append({"Outcome": "" if position else outcome, "Model": model} | cells)
+    frame = pd.DataFrame(rows)
+    return frame[["Outcome", "Model", *(title for title in measures.values() if title in frame)]]
 
 
 def grouped(data: Data, values: pd.DataFrame, name: str) -> pd.Series:
     """A variable as groups: its levels, the SEER bands for an age in years, or else thirds."""
-    column, reference = values[name], data.cohort.values[name]
+    column = values[name]
     if column.dtype == "category":
         return column.cat.remove_unused_categories()
-    is_age = data.label(name).lower().replace("_", " ").split()[0] == "age" and 30 < reference.median() < 100
-    second = reference[reference > reference.min()].min()  # a cut at the minimum would split nothing off
-    thirds = sorted({float(f"{cut:.4g}") for cut in reference.quantile([1 / 3, 2 / 3]).clip(second).fillna(0)})
-    return band(column, SEER_AGES if is_age else thirds).cat.remove_unused_categories()
+    reference = data.cohort.values[name]
+    first_word = data.label(name).lower().replace("_", " ").split()[0]
+    if first_word == "age" and 30 < reference.median() < 100:
+        return band(column, SEER_AGES).cat.remove_unused_categories()
+    second_lowest = reference[reference > reference.min()].min()  # a cut at the minimum would split nothing off
+    thirds = reference.quantile([1 / 3, 2 / 3]).clip(second_lowest).fillna(0)
+    return band(column, sorted({float(f"{cut:.4g}") for cut in thirds})).cat.remove_unused_categories()
 
 
 def show_risk_quality(name: str, where: str, truth: Truth, risks: plots.Risks) -> None:
-    """Calibration, the spread of risk by outcome, and the decision curve, for each model."""
-    single = len(risks) == 1
-    fig, axes = panels(3 if single else 2 * len(risks), 3 if single else len(risks), 2.6 if single else 2.2)
-    for k, (model, risk) in enumerate(risks.items()):
-        plots.calibration(axes[k], truth, {model: risk})
-        plots.risk_by_outcome(axes[len(risks) + k], truth, risk)
-        axes[k].set_title("" if single else wrap(model, 20))
-    plots.legend_below(axes[len(risks)])
-    patients = count(len(truth.y), "patient")
-    calibrated = (
-        f"Calibration and predicted risks {where} ({patients}). The calibration curve is a spline with its 95% band; "
-        "perfect calibration is the dashed diagonal. The histograms split the risks by outcome."
+    """One model's calibration, the spread of its risks by outcome, and its decision curve."""
+    (risk,) = risks.values()
+    fig, (left, middle, right) = panels(3, 3, 2.6)
+    plots.calibration(left, truth, risks)
+    plots.risk_by_outcome(middle, truth, risk)
+    plots.legend_below(middle)
+    plots.decision_curve(right, truth, risks)
+    right.legend(fontsize=6.5, loc="upper right")
+    figure(
+        f"{name}_risks",
+        fig,
+        f"Calibration and predicted risks {where} ({count(len(truth.y), 'patient')}). The calibration curve is a "
+        "spline with its 95% band; perfect calibration is the dashed diagonal. The histograms split the risks by "
+        f"outcome. {histograms.NOTE} A model helps at a threshold where its net benefit is above acting for everyone "
+        "and for no one.",
     )
-    useful = "A model helps at a threshold where its net benefit is above acting for everyone and for no one."
-    if single:
-        plots.decision_curve(axes[2], truth, risks)
-        axes[2].legend(fontsize=6.5, loc="upper right")
-        figure(f"{name}_risks", fig, f"{calibrated} {useful}")
-        return
-    figure(f"{name}_risks", fig, calibrated)
-    fig, (ax,) = panels(height=3.4)
-    plots.decision_curve(ax, truth, risks)
-    plots.legend_below(ax, 3)
-    figure(f"{name}_decision", fig, f"Decision curves {where} ({patients}). {useful}")
 
 
 def show_subgroups(name: str, where: str, data: Data, values: pd.DataFrame, truth: Truth, risks: plots.Risks) -> None:
+    """Each model's AUC and mean risk in the subgroups that the study declares, if it declares any."""
     rows = []
-    for variable in (v for v in data.study.subgroups if v in values):
+    for variable in (each for each in data.study.subgroups if each in values):
         groups = grouped(data, values, variable)
         for level in groups.cat.categories:
-            part = truth[inside := (groups == level).to_numpy()]
-            row = {"Subgroup": f"{data.label(variable)}: {level}", "Patients": len(part.y), "Events": int(part.y.sum())}
-            for model, risk in risks.items():
-                own, enough = risk[..., inside], min(part.y.sum(), (1 - part.y).sum()) >= 5
-                auc = metric_text("auc", part.auc(own)) if enough else "too few"
-                rows.append(
-                    row
-                    | {
-                        "Model": model,
-                        "AUC": auc,
-                        "Observed": f"{part.y.mean():.2f}",
-                        "Mean risk": f"{own.mean():.2f}",
-                    }
-                )
-                row = dict.fromkeys(row, "")
+            inside = (groups == level).to_numpy()
+            within = {model: risk[..., inside] for model, risk in risks.items()}
+            rows += _subgroup_rows(f"{data.label(variable)}: {level}", truth.subgroup(inside), within)
     if rows:
         caption = (
             f"Performance in the declared subgroups {where}, with 95% intervals. An AUC needs five patients with and"
             " five without the outcome."
         )
         table(f"{name}_subgroups", pd.DataFrame(rows), caption)
+
+
+def _subgroup_rows(title: str, truth: Truth, risks: plots.Risks) -> Iterable[dict[str, Any]]:
+    observed = fixed(truth.mean(truth.y).estimate) if truth.weight.any() else NOT_ESTIMABLE
+    group = {"Subgroup": title, "Patients": len(truth.y), "Events": int(truth.y.sum()), "Observed risk": observed}
+    for model, risk in risks.items():
+        auc = metric_text("auc", truth.auc(risk)) if truth.fewer_class >= FEWEST_EACH else "too few"
+        yield group | {"Model": model, "Mean risk": fixed(risk.mean()), "AUC": auc}
+        group = dict.fromkeys(group, "")

@@ -2,193 +2,219 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from matplotlib.figure import Figure
 
-from ..analysis import Analysis
-from ..stats.association import codes
+from ..analysis import Analysis, Scored
 from ..stats.censoring import cumulative_incidence
-from ..stats.comparison import Comparison
-from ..stats.metrics import Metric, Truth
+from ..stats.metrics import Metric
 from ..stats.sample_size import riley_binary, riley_survival
-from ..validation.horizons import HorizonFit, Task, follow_up, truth_at
-from . import plots
-from .show import panels, wrap
-from .words import MODELS, capital, count, fixed, interval, listing, p_equals
+from ..validation.targets import Target
+from .names import model_name, scheme, target_name
+from .words import capital, count, fixed, interval, listing, p_equals, share
+
+PAPERS_MODELS = {"petil": "PETIL's SVM", "meta": "the meta-classifier"}
 
 
-def model_name(analysis: Analysis, model: str) -> str:
-    return MODELS.get(model) or f"{analysis.label(model.removeprefix('only '))} alone"
+def is_supported(analysis: Analysis, outcome: str) -> bool:
+    """Whether validation showed that the final model predicts better than chance."""
+    comparison = analysis.comparison(outcome)
+    if comparison.recommended == "prevalence" or comparison.reported_auc[comparison.main].low <= 0.5:
+        return False
+    test = analysis.permutation_test(outcome)
+    if test is None:
+        return True
+    level = max(0.05, 1 / (len(test.shuffled) + 1))  # too few shuffles cannot reach 0.05
+    return test.p["best"] <= level
 
 
-def task_name(analysis: Analysis, task: Task) -> str:
-    return f"{analysis.data.event_label(task[0])} by {count(task[1], 'year')}"
+def verdict(analysis: Analysis, outcome: str) -> list[str]:
+    """Whether the data support a claim, which model is the final one, and how the paper's own did."""
+    return [_claim(analysis, outcome), _choice(analysis, outcome), *against_the_papers(analysis, outcome)]
 
 
-def validation_scheme(analysis: Analysis) -> str:
-    by, repeats = analysis.study.validate_by, analysis.repeats
-    if by and by.centre:
-        return f"validation by centre ({count(len(repeats[0]), 'fold')}, each leaving whole centres out)"
-    if by:
-        return f"validation by time ({count(len(repeats[0]), 'period')}, each predicted from earlier patients)"
-    return f"{len(repeats)} rounds of " * (len(repeats) > 1) + f"{len(repeats[0])}-fold cross-validation"
-
-
-def is_supported(analysis: Analysis, comparison: Comparison, p: float | None) -> bool:
-    level = max(0.05, 1 / (analysis.protocol.permutations + 1))  # too few shuffles cannot reach 0.05
-    return comparison.recommended != "prevalence" and comparison.corrected_auc.low > 0.5 and (p or 0) <= level
-
-
-def verdict(analysis: Analysis, comparison: Comparison, p: float | None) -> list[str]:
-    """Whether the data support a claim, which model to take, and how PETIL's own did."""
-    best, auc, outcome = comparison.recommended, comparison.corrected_auc, analysis.data.event_label()
-    test = "no permutation test was run" if p is None else f"permutation test, {p_equals(p)}"
-    if is_supported(analysis, comparison, p):
+def _claim(analysis: Analysis, outcome: str) -> str:
+    comparison = analysis.comparison(outcome)
+    auc = comparison.reported_auc[comparison.main]
+    name = target_name(analysis, comparison.main)
+    test = analysis.permutation_test(outcome)
+    evidence = f"permutation test, {p_equals(test.p['best'])}" if test else "no permutation test was run"
+    if is_supported(analysis, outcome):
         grade = ("weak", "modest", "moderate", "strong")[np.digitize(auc.estimate, [0.6, 0.7, 0.8])]
-        claim = f"The predictors carry {grade} information about {outcome} ({test})."
-    else:
-        wide = "the AUC's interval reaches 0.5, which is chance; " * bool(auc.low <= 0.5)
-        claim = f"These data cannot support a claim that the predictors predict {outcome} ({wide}{test})."
-    if best == "prevalence":
-        choice = "No model could be told apart from giving everyone the same risk, so the prevalence is recommended."
-    else:
-        which = f" ({analysis.label(analysis.final().single)})" if best == "single" else ""
-        choice = (
-            f"The recommended model{'' if is_supported(analysis, comparison, p) else ', if one must be used,'} is"
-            f" {'the ' * (best in ('single', 'forest'))}{MODELS[best]}{which}, with an AUC of {interval(auc, 3, True)}"
-            f" in {validation_scheme(analysis)}, corrected for having been chosen."
-        )
-    own = f"PETIL's SVM reached {interval(comparison.auc('petil'), 3, True)}"
-    if best == "petil":
-        return [claim, choice, f"Before that correction, {own}."]
-    gap = comparison.difference("petil", best)
-    told = "is clearly against it" if gap.high < 0 else "is clearly in its favour" if gap.low > 0 else "could be chance"
-    return [claim, choice, f"{own} on the same folds; the difference, {interval(gap, 3)}, {told}."]
+        return f"The predictors carry {grade} information about {name} ({evidence})."
+    if auc.low <= 0.5:
+        evidence = f"the AUC's interval reaches 0.5, which is chance; {evidence}"
+    return f"These data cannot support a claim that the predictors predict {name} ({evidence})."
 
 
-def external_scores(analysis: Analysis, name: str) -> tuple[Truth, dict[str, np.ndarray]]:
-    """An external cohort's known outcomes, and each final model's (patient, [risk, call]) table for them."""
-    final, known = analysis.final(), analysis.data.external[name].outcomes["outcome"].notna().to_numpy()
-    assert final.imputation
-    seen, completed = analysis.data.external[name].take(known), final.imputation(codes(analysis.external(name))[known])
-    return Truth.of(seen.y, groups=seen.groups), {model: layer(completed) for model, layer in final.models.items()}
+def final_model_name(analysis: Analysis, outcome: str) -> str:
+    """The final model's name. For the best single predictor, it says which."""
+    comparison = analysis.comparison(outcome)
+    name = model_name(analysis, comparison.recommended)
+    details = analysis.final(outcome).models[comparison.recommended].details.values()
+    predictors = dict.fromkeys(each["predictor"] for each in details if "predictor" in each)
+    if predictors:
+        return f"{name} ({listing(map(analysis.label, predictors))})"
+    return name
+
+
+def _choice(analysis: Analysis, outcome: str) -> str:
+    comparison = analysis.comparison(outcome)
+    name = final_model_name(analysis, outcome)
+    auc = interval(comparison.reported_auc[comparison.main], 3, named=True)
+    if comparison.fixed:
+        return f"The final model, fixed in advance, is {name}, with an AUC of {auc} in {scheme(analysis, outcome)}."
+    if comparison.recommended == "prevalence":
+        return "No model could be told apart from giving everyone the same risk, so the prevalence is recommended."
+    doubt = "" if is_supported(analysis, outcome) else ", if one must be used,"
+    return (
+        f"The recommended model{doubt} is {name}, with an AUC of {auc} in {scheme(analysis, outcome)}, corrected for "
+        "having been chosen."
+    )
+
+
+def against_the_papers(analysis: Analysis, outcome: str) -> list[str]:
+    """How each paper's own model did beside the final one, if it ran."""
+    comparison = analysis.comparison(outcome)
+    scores = comparison.scores[comparison.main]
+    final = comparison.recommended
+    sentences = []
+    for model in (name for name in PAPERS_MODELS if name in comparison.models):
+        reached = f"{PAPERS_MODELS[model]} reached {interval(scores.auc(model), 3, named=True)}"
+        if model == final and not comparison.fixed:
+            sentences.append(f"Before that correction, {reached}.")
+        elif model != final:
+            gap = scores.difference(model, final)
+            sentences.append(
+                f"{capital(reached)} on the same folds, against {fixed(scores.auc(final).estimate, 3)} for "
+                f"{model_name(analysis, final)} with no correction; the difference, {interval(gap, 3)}, {_reading(gap)}."
+            )
+    return sentences
+
+
+def _reading(gap: Metric) -> str:
+    if gap.high < 0:
+        return "is clearly against it"
+    if gap.low > 0:
+        return "is clearly in its favour"
+    return "could be chance"
+
+
+def calibration_sentence(analysis: Analysis, outcome: str) -> str:
+    comparison = analysis.comparison(outcome)
+    slope = comparison.performance(comparison.main)[comparison.recommended]["calibration_slope"]
+    if slope is None:
+        return ""
+    reading = "which leaves open whether its risks are too extreme or too cautious"
+    if slope.high < 1:
+        reading = "so its risks are too extreme"
+    elif slope.low > 1:
+        reading = "so its risks are too cautious"
+    name = target_name(analysis, comparison.main)
+    return f"For {name}, the final model's calibration slope is {interval(slope, named=True)}, {reading}."
+
+
+def cohort_sentence(analysis: Analysis, outcome: str) -> str:
+    """How many patients there were, and how many had the outcome."""
+    plan = analysis.plans[outcome]
+    patients = len(plan.cohort)
+    events = int((plan.sample.y == 1).sum())
+    label = analysis.study.event_label(outcome)
+    if plan.sample.years is None:
+        return f"Of {patients:,} patients, {share(events, patients)} had the outcome, {label}."
+    sentence = f"Among {patients:,} patients, follow-up recorded {label} in {events:,}"
+    if plan.targets:
+        target = plan.targets[-1]
+        risk = interval(observed_risk(analysis, target), 3, named=True)
+        sentence += f", and its risk by {count(target.years or 0, 'year')} was {risk}"
+    return sentence + "."
+
+
+def observed_risk(analysis: Analysis, target: Target) -> Metric | None:
+    """Cumulative incidence at the horizon, unless follow-up has ended by then."""
+    outcomes = analysis.plans[target.outcome].cohort.outcomes
+    time = outcomes[f"{target.outcome}_years"].to_numpy()
+    status = outcomes[target.outcome].to_numpy()
+    nobody_left = status[time == time.max()].all()
+    if time.max() < target.years and not nobody_left:
+        return None
+    return Metric(*map(float, cumulative_incidence(time, status, np.array(target.years))))
+
+
+def not_estimable(analysis: Analysis) -> list[str]:
+    """A sentence for each target that no model could be fitted to."""
+    return [
+        f"{capital(target_name(analysis, target))} is not estimable, because of {reason}."
+        for plan in analysis.plans.values()
+        for target, reason in plan.obstacles.items()
+    ]
+
+
+# External cohorts
 
 
 def zero_filled(analysis: Analysis) -> str:
-    zero = analysis.protocol.external_missing == "zero" and analysis.data.external
-    return " Missing values in external cohorts were set to zero, as in the paper." if zero else ""
+    if analysis.protocol.external_missing == "zero" and analysis.data.external:
+        return " Missing values in external cohorts were set to zero, as in the paper."
+    return ""
 
 
-def external_verdict(analysis: Analysis, model: str) -> str:
-    """How a final model did in each external cohort that has outcomes."""
-    parts = []
-    for name in analysis.data.external:
-        truth, outputs = external_scores(analysis, name)
-        if truth.both_classes:
-            parts.append(f"had an AUC of {interval(truth.auc(outputs[model][:, 0]), 3, True)} in {name}")
-        elif len(truth.y):
-            right = int((outputs[model][:, 1] == truth.y).sum())
-            mean = fixed(outputs[model][:, 0].mean())
-            who = "all" if truth.y[0] else "none"
-            parts.append(
-                f"called {right} of {len(truth.y)} correctly in {name} (mean risk {mean}, where {who} had the outcome)"
-            )
+def longest_scored(scored: dict[Target, Scored]) -> dict[Target, Scored]:
+    """Of each outcome's targets, the one with the longest horizon."""
+    last = {target.outcome: target for target in scored}
+    return {target: scored[target] for target in last.values()}
+
+
+def external_verdict(analysis: Analysis, cohort: str, target: Target, scored: Scored) -> str:
+    """How an outcome's final model did in one external cohort."""
+    comparison = analysis.comparison(target.outcome)
+    risk, called = scored.predictions[comparison.recommended]
+    truth = scored.truth
+    role = "final" if comparison.fixed else "recommended"
+    opening = (
+        f"In {cohort} ({count(len(truth.y), 'patient')}), the {role} model for {target_name(analysis, target)}, "
+        f"{model_name(analysis, comparison.recommended)},"
+    )
+    if not truth.both_classes:
+        who = "all" if truth.y[0] else "none"
+        return (
+            f"{opening} called {int((called == truth.y).sum())} correctly (mean risk {fixed(risk.mean())}, where "
+            f"{who} had the outcome).{zero_filled(analysis)}"
+        )
     return (
-        f"Refitted on all these patients, the recommended model {listing(parts)}.{zero_filled(analysis)}"
-        if parts
-        else ""
+        f"{opening} had an AUC of {interval(truth.auc(risk), 3, named=True)}. Observed over expected risk was "
+        f"{interval(truth.observed_expected(risk))}, the calibration slope {interval(truth.calibration_slope(risk))} and "
+        f"the scaled Brier score {interval(truth.scaled_brier(risk), 3)}.{zero_filled(analysis)}"
     )
 
 
-def auc_figure(comparison: Comparison) -> tuple[Figure, str]:
-    aucs = {capital(MODELS[name]): comparison.auc(name) for name in comparison.models}
-    fig, (ax,) = panels(height=2.7)
-    chosen = "Recommended, corrected for the choice"
-    plots.intervals(ax, aucs | {chosen: comparison.corrected_auc}, 0.5, chosen)
-    ax.set(xlabel="AUC in held-out patients", xlim=(min(ax.get_xlim()[0], 0.4), 1))
-    return (
-        fig,
-        (
-            f"AUC of each model with every step refitted in each fold ({count(len(comparison.scored), 'patient')}),"
-            f" with 95% bootstrap intervals. The dashed line is chance. Recommended: {MODELS[comparison.recommended]}."
-        ),
-    )
+def not_scored(analysis: Analysis, cohort: str) -> list[str]:
+    """A sentence for each reason why some targets cannot be scored in an external cohort."""
+    by_reason: dict[str, list[str]] = {}
+    for target in analysis.targets:
+        if reason := analysis.why_not_scored(cohort, target):
+            by_reason.setdefault(reason, []).append(target_name(analysis, target))
+    return [f"In {cohort}, {listing(names)} cannot be scored, because of {why}." for why, names in by_reason.items()]
 
 
-def binary_sizes(analysis: Analysis, parameters: int | None = None) -> dict[str, int]:
-    return riley_binary(parameters or analysis.parameters, analysis.sample.y.mean())
+# Sample size
 
 
-def survival_sizes(analysis: Analysis, task: Task) -> dict[str, int]:
-    _, time, status = follow_up(analysis.survival, task[0])
-    return riley_survival(analysis.parameters, (status == 1).sum() / time.sum(), task[1], time.mean())
+def binary_sizes(analysis: Analysis) -> dict[str, int]:
+    """Riley's minimum sizes for the binary outcome, by criterion."""
+    return riley_binary(analysis.parameters, analysis.sample.y.mean())
+
+
+def patients_needed(analysis: Analysis, target: Target) -> int:
+    sample = analysis.plans[target.outcome].sample
+    if sample.years is None or target.years is None:
+        return max(binary_sizes(analysis).values())
+    rate = (sample.y == 1).sum() / sample.years.sum()
+    return max(riley_survival(analysis.parameters, rate, target.years, sample.years.mean()).values())
 
 
 def size_sentence(analysis: Analysis, needed: int, have: int) -> str:
+    ending = "which is enough" if have >= needed else "so expect the models to change as more are added"
     return (
         f"Riley's criteria ask for {needed:,} patients to fit {count(analysis.parameters, 'parameter')}, and there are "
-        f"{have:,}"
-        + (", which is enough." if have >= needed else ", so expect the models to change as more are added.")
-    )
-
-
-def observed_risk(analysis: Analysis, task: Task) -> Metric | None:
-    """Cumulative incidence at the horizon, unless follow-up has ended by then."""
-    time, status = analysis.survival.y[[f"{task[0]}_years", task[0]]].dropna().to_numpy().T
-    reached = time.max() >= task[1] or status[time == time.max()].all()
-    return Metric(*np.ravel(cumulative_incidence(time, status, np.array([task[1]])))) if reached else None
-
-
-def held_out(analysis: Analysis, fits: list[HorizonFit], task: Task) -> dict[str, np.ndarray]:
-    """Each model's (patient, [risk, call]) table for a task, gathered from the outer folds."""
-    order, k = np.argsort(np.concatenate([fit.fold.test for fit in fits])), 2 * analysis.tasks.index(task)
-    return {name: np.concatenate([fit.outputs[name][:, k : k + 2] for fit in fits])[order] for name in fits[0].outputs}
-
-
-def horizon_performance(analysis: Analysis, fits: list[HorizonFit], task: Task) -> dict[str, dict[str, Any]]:
-    (rows, truth), results = truth_at(analysis.survival, task), {}
-    outputs, followed = held_out(analysis, fits, task), follow_up(analysis.survival, task[0])[0]
-    for number, fit in enumerate(fits):
-        truth.folds[np.isin(rows, fit.fold.test)] = number
-    everyone = Truth.of(np.zeros(len(followed)), groups=analysis.survival.patients[followed])
-    for name, out in outputs.items():
-        results[name] = truth.performance(*out[rows].T) | {
-            "mean_risk": everyone.mean(out[followed, 0]),
-            "meta_gain": truth.auc_difference(outputs["meta"][rows, 0], out[rows, 0]),
-        }
-    return results
-
-
-def best_comparator(results: dict[str, dict[str, Any]]) -> str:
-    return max((name for name in results if name != "meta"), key=lambda name: results[name]["auc"].estimate)
-
-
-def horizon_verdict(analysis: Analysis, task: Task, results: dict[str, dict[str, Any]]) -> str:
-    auc = results["meta"]["auc"]
-    rival = best_comparator(results)
-    gap = results[rival]["meta_gain"]
-    told = "better than" if gap.low > 0 else "worse than" if gap.high < 0 else "not clearly different from"
-    return (
-        f"For {task_name(analysis, task)}, the meta-classifier's AUC was {interval(auc, 3, True)}, {told} the best "
-        f"comparator, {model_name(analysis, rival)} ({fixed(results[rival]['auc'].estimate, 3)})"
-        + ("." if auc.low > 0.5 else "; the data cannot support a claim that it predicts better than chance.")
-    )
-
-
-def horizon_figure(analysis: Analysis, results: dict[Task, dict[str, dict[str, Any]]]) -> tuple[Figure, str]:
-    fig, axes = panels(len(results), 3, 1.9 if len(results) > 3 else 2.3, sharex=True, sharey=True)
-    for ax, (task, models) in zip(axes, results.items()):
-        aucs = {capital(model_name(analysis, name)): metrics["auc"] for name, metrics in models.items()}
-        plots.intervals(ax, aucs, 0.5, capital(MODELS["meta"]))
-        ax.set_title(wrap(capital(task_name(analysis, task)), 24))
-    fig.supxlabel("AUC in held-out patients", size=8.5)
-    weighted = "weighted for censoring" if analysis.protocol.censoring == "weight" else "without those censored earlier"
-    return (
-        fig,
-        (
-            f"AUC at each horizon in nested cross-validation of {count(len(analysis.followed), 'patient')}, {weighted},"
-            " with 95% intervals. The dashed line is chance."
-        ),
+        f"{have:,}, {ending}."
     )

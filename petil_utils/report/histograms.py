@@ -1,4 +1,4 @@
-"""Histograms that single nobody out: round edges, open ends, and no bar of fewer than five patients."""
+"""Histograms that single nobody out: round edges, open ends, and no bar for a handful of patients."""
 
 from __future__ import annotations
 
@@ -8,42 +8,55 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-FEWEST = 5
-NOTE = f"Bars of under {FEWEST} patients are merged, and the end bars take in all values beyond them."
+FEWEST = 5  # patients in a bin
+FEWEST_OF_A_GROUP = 3  # in its own bar, unless it has none there
+NOTE = "Bars of very few patients are merged with their neighbours, and the end bars take in all values beyond them."
 
 
-def shared_edges(values: np.ndarray, bins: int = 12, fewest: int = FEWEST) -> np.ndarray:
-    """Edges for the histograms of these values and of any groups among them."""
-    ordered = np.sort(values)
-    inner = min(fewest - 1, (len(ordered) - 1) // 2)
+def shared_edges(groups: list[np.ndarray], bins: int = 12) -> np.ndarray:
+    """Edges for the histograms of some groups of patients."""
+    grid = _round_grid(np.sort(np.concatenate(groups)), bins)
+    tallies = np.array(
+        [counts(values, grid) for values in groups if len(values) >= FEWEST_OF_A_GROUP] or [[0] * (len(grid) - 1)]
+    )
+    edges = [grid[0]]
+    start = 0
+    for end in range(1, len(grid) - 1):
+        if _can_stand(tallies[:, start:end].sum(axis=1)) and _can_stand(tallies[:, end:].sum(axis=1)):
+            edges.append(grid[end])
+            start = end
+    return np.array([*edges, grid[-1]])
+
+
+def _can_stand(by_group: np.ndarray) -> bool:
+    too_few = 0 < by_group.sum() < FEWEST
+    return not too_few and not np.any((by_group > 0) & (by_group < FEWEST_OF_A_GROUP))
+
+
+def _round_grid(ordered: np.ndarray, bins: int) -> np.ndarray:
+    """Round numbers that span all but the few most extreme values."""
+    inner = min(FEWEST - 1, (len(ordered) - 1) // 2)
     low = ordered[inner]
     high = ordered[-1 - inner]
-    if low == high:
+    if high - low < 1e-9 * max(abs(low), 1):
         low = float(f"{low:.1g}") - 0.5 * max(abs(float(f"{low:.1g}")), 1)
         high = low + 1.5 * max(abs(low), 1)
     whole = not np.any(ordered % 1)
     grid = np.asarray(MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high))
     if grid[-1] <= high:  # so that the highest whole number has a bar of its own
         grid = np.append(grid, 2 * grid[-1] - grid[-2])
-
-    edges = [grid[0]]
-    gathered = 0
-    remaining = len(ordered)
-    for edge, count in zip(grid[1:], counts(ordered, grid)):
-        gathered += count
-        remaining -= count
-        if not (0 < gathered < fewest or 0 < remaining < fewest):
-            edges.append(edge)
-            gathered = 0
-    return np.unique([*edges, grid[-1]])
+    return grid
 
 
 def counts(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    return np.histogram(np.clip(values, edges[0], edges[-1]), edges)[0]
+    tally, _ = np.histogram(np.clip(values, edges[0], edges[-1]), edges)
+    return tally
 
 
 def draw(ax: Axes, values: np.ndarray, edges: np.ndarray, **style: Any) -> None:
-    """One group's percentages. A merged bar is as much lower as it is wider."""
+    """One group's percentages, unless it is too small to show. A merged bar is as much lower as it is wider."""
     widths = np.diff(edges)
-    percent = 100 * counts(values, edges) / max(len(values), 1)
+    percent = np.zeros(len(widths))
+    if len(values) >= FEWEST_OF_A_GROUP:
+        percent = 100 * counts(values, edges) / len(values)
     ax.stairs(percent * widths.min() / widths, edges, fill=True, alpha=0.5, lw=0, **style)

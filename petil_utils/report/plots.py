@@ -15,7 +15,9 @@ from . import histograms
 from .show import PALETTE, wrap
 
 GUIDE: dict[str, Any] = {"color": "0.55", "linestyle": "--", "linewidth": 0.8}
+THRESHOLDS = np.arange(1, 48) / 50
 Risks = dict[str, np.ndarray]
+Colours = dict[str, str]
 
 
 def legend_below(ax: Axes, columns: int = 4) -> None:
@@ -28,30 +30,34 @@ def distribution(ax: Axes, groups: dict[str, pd.Series], label: str) -> None:
     groups = {name: values.dropna() for name, values in groups.items()}
     pooled = pd.concat([values for values in groups.values() if len(values)])
     if pooled.dtype == "category":
-        levels = pooled.cat.categories[
-            pooled.cat.categories.isin(pooled.value_counts().index[:8]) & pooled.cat.categories.isin(pooled)
-        ]
-        for k, (name, values) in enumerate(groups.items()):
-            percent = 100 * values.value_counts()[levels] / max(len(values), 1)
-            ax.barh(
-                np.arange(len(levels)) + (k + 0.5) * 0.8 / len(groups) - 0.4,
-                percent,
-                0.8 / len(groups),
-                label=name,
-                lw=0,
-            )
-        ax.set_yticks(range(len(levels)), [wrap(level, 14, 2 if len(levels) < 5 else 1) for level in levels], size=7)
-        ax.set(xlabel="%", ylim=(len(levels) - 0.5, -0.5))
+        _level_bars(ax, groups, pooled)
     else:
-        edges = histograms.shared_edges(pooled.to_numpy())
-        for color, (name, values) in zip(PALETTE, groups.items()):
-            histograms.draw(ax, values.to_numpy(), edges, color=color, label=name)
+        arrays = {name: values.to_numpy() for name, values in groups.items()}
+        edges = histograms.shared_edges(list(arrays.values()))
+        for color, (name, values) in zip(PALETTE, arrays.items()):
+            histograms.draw(ax, values, edges, color=color, label=name)
         ax.set_ylabel("%")
         number_axis(ax)
     ax.set_title(wrap(label, 26))
 
 
+def _level_bars(ax: Axes, groups: dict[str, pd.Series], pooled: pd.Series) -> None:
+    """The eight commonest levels, in their own order."""
+    counts = pooled.value_counts()
+    commonest = counts[counts > 0].index[:8]
+    levels = [level for level in pooled.cat.categories if level in commonest]
+    thickness = 0.8 / len(groups)
+    for position, (name, values) in enumerate(groups.items()):
+        percent = 100 * values.value_counts()[levels] / max(len(values), 1)
+        offset = (position + 0.5) * thickness - 0.4
+        ax.barh(np.arange(len(levels)) + offset, percent, thickness, label=name, lw=0)
+    lines = 2 if len(levels) < 5 else 1
+    ax.set_yticks(range(len(levels)), [wrap(level, 14, lines) for level in levels], size=7)
+    ax.set(xlabel="%", ylim=(len(levels) - 0.5, -0.5))
+
+
 def number_axis(ax: Axes) -> None:
+    """Few ticks, and 2M for two million."""
     large = np.abs(ax.get_xlim()).max() > 1e4
     ax.xaxis.set_major_locator(MaxNLocator(3 if large else 4))
     if large:
@@ -77,44 +83,59 @@ def boxes(ax: Axes, groups: dict[str, pd.Series], colors: Sequence[Any]) -> None
     ax.set(xlim=(0, None), ylim=(len(groups) - 0.5, -0.5))
 
 
-def intervals(ax: Axes, metrics: dict[str, Any], guide: float, marked: str | None = None) -> None:
-    """A forest plot of (estimate, low, high) values."""
+def intervals(
+    ax: Axes, metrics: dict[str, Any], guide: float, marked: str | None = None, colours: Colours | None = None
+) -> None:
+    """A forest plot of (estimate, low, high) values, with a diamond for the one ``marked``. None leaves a gap."""
     ax.axvline(guide, **GUIDE)
-    for row, (name, (estimate, low, high)) in enumerate(metrics.items()):
-        color = PALETTE[name == marked]
-        ax.plot([low, high], [row, row], color=color)
-        ax.plot(estimate, row, "o", color=color)
+    for row, (name, metric) in enumerate(metrics.items()):
+        if metric is not None:
+            estimate, low, high = metric
+            color = (colours or {}).get(name, PALETTE[0])
+            ax.plot([low, high], [row, row], color=color)
+            ax.plot(estimate, row, "D" if name == marked else "o", color=color)
     ax.set_yticks(range(len(metrics)), [wrap(name, 44) for name in metrics])
     ax.set_ylim(len(metrics) - 0.5, -0.5)
 
 
 def band(ax: Axes, x: Any, middle: Any, low: Any, high: Any, **style: Any) -> None:
+    """A line with a shaded band of its own colour."""
     (line,) = ax.plot(x, middle, **style)
     step = "post" if style.get("drawstyle") else None
     ax.fill_between(x, low, high, color=line.get_color(), alpha=0.15, lw=0, step=step)  # type: ignore[arg-type]
 
 
-def calibration(ax: Axes, truth: Truth, risks: Risks) -> None:
+def calibration(ax: Axes, truth: Truth, risks: Risks, colours: Colours | None = None) -> None:
+    """Smoothed observed risk against predicted risk. A model that gives everyone about one risk is a point."""
     ax.plot([0, 1], [0, 1], **GUIDE)
     for name, risk in risks.items():
-        predicted, observed = truth.calibration_curve(risk)
-        band(ax, predicted, *observed, label=name)
-    ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="Predicted risk", ylabel="Observed proportion")
+        color = (colours or {}).get(name)
+        if np.ptp(risk) < 0.02:
+            ax.plot(risk.mean(), truth.mean(truth.y).estimate, "o", label=name, color=color)
+        else:
+            predicted, observed = truth.calibration_curve(risk)
+            band(ax, predicted, *observed, label=name, color=color)
+    ax.set(xlim=(0, 1), ylim=(0, 1), xlabel="Predicted risk", ylabel="Observed risk")
 
 
-def decision_curve(ax: Axes, truth: Truth, risks: Risks) -> None:
-    thresholds, prevalence = np.arange(1, 48) / 50, truth.mean(truth.y).estimate
+def decision_curve(ax: Axes, truth: Truth, risks: Risks, colours: Colours | None = None, bold: str = "") -> None:
+    """Net benefit at each threshold, beside acting for everyone and for no one."""
     for name, risk in risks.items():
-        ax.plot(thresholds, truth.net_benefit(risk, thresholds), label=name)
-    ax.plot(thresholds, truth.net_benefit(np.ones(len(truth.y)), thresholds), label="Act for everyone", **GUIDE)
+        width = 1.0 if bold and name != bold else 1.8
+        ax.plot(THRESHOLDS, truth.net_benefit(risk, THRESHOLDS), label=name, color=(colours or {}).get(name), lw=width)
+    ax.plot(THRESHOLDS, truth.net_benefit(np.ones(len(truth.y)), THRESHOLDS), label="Act for everyone", **GUIDE)
     ax.axhline(0, color="0.3", lw=0.8, label="Act for no one")
-    ax.set(xlim=(0, 1), ylim=(-0.15 * prevalence, 1.1 * prevalence), xlabel="Risk threshold", ylabel="Net benefit")
+    observed = truth.mean(truth.y).estimate
+    ax.set(xlim=(0, 1), ylim=(-0.15 * observed, 1.1 * observed), xlabel="Risk threshold", ylabel="Net benefit")
 
 
 def risk_by_outcome(ax: Axes, truth: Truth, risk: np.ndarray) -> None:
-    risk = np.atleast_2d(risk)
-    edges = histograms.shared_edges(risk.ravel(), fewest=histograms.FEWEST * len(risk))
-    for side, name in enumerate(("Without the outcome", "With the outcome")):
-        if np.any(truth.y == side):
-            histograms.draw(ax, risk[:, truth.y == side].ravel(), edges, color=PALETTE[side], label=name)
+    """Histograms of each patient's mean risk, for those known to be without the outcome and with it."""
+    risk = np.atleast_2d(risk).mean(axis=0)
+    known = truth.weight > 0
+    groups = {"Without the outcome": risk[known & (truth.y == 0)], "With the outcome": risk[known & (truth.y == 1)]}
+    edges = histograms.shared_edges(list(groups.values()))
+    for color, (name, values) in zip(PALETTE, groups.items()):
+        if len(values):
+            histograms.draw(ax, values, edges, color=color, label=name)
     ax.set(xlim=(0, 1), xlabel="Predicted risk", ylabel="% of patients")

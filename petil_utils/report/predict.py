@@ -14,38 +14,57 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ..cohort.codebook import read_values
+from ..cohort.codes import codes_beyond
 from ..cohort.joins import ids_of
 from ..cohort.tables import Table, open_table
 from ..errors import InputError, Problems
 from ..models.gaps import DRAWS
 from ..models.layers import Layer
-from ..models.saved import Part, SavedModel
+from ..models.saved import Part, SavedModel, named_outputs
 from ..schema import Variable
 from ..stats.association import codes
 from .risk_files import id_heading
 
 
-def predict(model: SavedModel, table: str | Path, use: str | None = None, settings: Iterable[str] = ()) -> pd.DataFrame:
-    """One row for each patient in a table file. ``use`` names a model other than the default."""
-    offered = dict.fromkeys(name for part in model.parts for name in part.models)
-    if use and use not in offered:
-        raise InputError(f"This file has no model '{use}'. Choose from: {', '.join(offered)}.")
+def models_used(model: SavedModel, use: str | None = None, outcome: str | None = None) -> dict[str, str]:
+    """The model for each outcome: the one asked for, which must have run for it, or else its final model."""
+    parts = {name: part for part in model.parts for name in part.outcomes.values()}
+    if outcome and outcome not in parts:
+        raise InputError(f"This file has no outcome '{outcome}'. Choose from: {', '.join(parts)}.")
+    if outcome:
+        parts = {outcome: parts[outcome]}
+    served = [name for name, part in parts.items() if use in part.models]
+    for name, part in parts.items():
+        if use and name not in served:
+            advice = f" Or add --outcome {served[0]}, for which it did run." if served else ""
+            raise InputError(f"No model '{use}' ran for '{name}'. Choose from: {', '.join(part.models)}.{advice}")
+    return {name: use or part.default for name, part in parts.items()}
+
+
+def predict(
+    model: SavedModel,
+    table: str | Path,
+    use: str | None = None,
+    settings: Iterable[str] = (),
+    outcome: str | None = None,
+) -> pd.DataFrame:
+    """One row of risks for each patient in a table file.
+
+    ``use`` names a candidate other than the final model, ``settings`` say how to read the file, as in
+    ``["sheet=Data"]``, and ``outcome`` keeps to one of 'outcome', 'death' and 'recurrence'.
+    """
+    used = models_used(model, use, outcome)
     variables = {name: Variable(**entry) for name, entry in model.variables.items()}
     patients, values = _read(model, variables, Path(table), settings)
+    no_predictor = np.isnan(values).all(axis=1)
 
     out = _identities(model, patients)
-    no_predictor = np.isnan(values).all(axis=1)
-    blocks = np.array_split(values, -(-values.size // 50_000))
     for part in model.parts:
-        layer = part.models.get(use or "", part.models[part.default])
-        with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
-            outputs = np.concatenate(list(pool.map(partial(_with_range, part, layer), blocks)))
-        outputs[no_predictor] = np.nan
-        for target, (risk, called, low, high) in zip(part.targets, outputs.transpose(1, 2, 0)):
-            out[f"risk{target}"] = risk
-            out[f"class{target}"] = pd.array(called, "Int64") if no_predictor.any() else called.astype(int)
-            out[f"risk{target}_low"] = low
-            out[f"risk{target}_high"] = high
+        targets = {target: used[name] for target, name in part.outcomes.items() if name in used}
+        if targets:
+            risks = _in_parallel(part, part.models[next(iter(targets.values()))], list(targets), values)
+            risks[no_predictor] = np.nan
+            out = pd.concat([out, _with_whole_classes(risks)], axis=1)
 
     names = np.array(list(variables), object)
     out["imputed"] = ["; ".join(names[row]) for row in np.isnan(values)]
@@ -54,7 +73,7 @@ def predict(model: SavedModel, table: str | Path, use: str | None = None, settin
         out["simulated_model"] = 1
     if no_predictor.any():
         warnings.warn(f"{no_predictor.sum():,} of the rows have no predictor at all, and get no risk.", stacklevel=2)
-    return out.reset_index(drop=True)
+    return out
 
 
 def _read(
@@ -67,13 +86,22 @@ def _read(
     patients, _ = open_table(path, settings, [variable.column or name for name, variable in variables.items()])
     values = read_values(patients, variables, problems)
     problems.stop_if_any()
+
+    for (name, variable), seen in zip(variables.items(), model.parts[0].imputation.admissible):
+        if variable.type == "numeric" and (found := codes_beyond(values[name], seen)):
+            where = patients[variable.column or name].where(values[name].isin(found))
+            problems.append(
+                f"{where}: {found[0]:.10g} looks like a code for a missing value, and is far from any value in the "
+                "development patients. Correct it, or list it under `missing`."
+            )
+    problems.stop_if_any()
     return patients, codes(values)
 
 
 def _identities(model: SavedModel, patients: Table) -> pd.DataFrame:
-    out = pd.DataFrame({"row": patients.index}, patients.index)
+    out = pd.DataFrame({"row": patients.index})
     if model.id and model.id in patients:
-        out[id_heading(model.id)] = ids_of(patients[model.id])
+        out[id_heading(model.id)] = ids_of(patients[model.id]).to_numpy()
     elif model.id:
         warnings.warn(
             f"{patients.name} has no column '{model.id}', so the risks carry no id. Match them by `row`, or give your "
@@ -94,19 +122,42 @@ def _unusual(values: np.ndarray, model: SavedModel, variables: dict[str, Variabl
     return np.transpose(flags)
 
 
-def _with_range(part: Part, layer: Layer, values: np.ndarray) -> np.ndarray:
-    """(row, target, [risk, call, lowest, highest]), the last two over plausible values for the gaps."""
-    outputs = layer(part.imputation(values)).reshape(len(values), -1, 2)
-    risk = outputs[:, :, 0]
-    low = risk.copy()
-    high = risk.copy()
+def _with_whole_classes(risks: pd.DataFrame) -> pd.DataFrame:
+    whole = "Int64" if risks.isna().any(axis=None) else int
+    return risks.astype({name: whole for name in risks if name.startswith("class")})
+
+
+def _in_parallel(part: Part, layer: Layer, targets: list[str], values: np.ndarray) -> pd.DataFrame:
+    blocks = np.array_split(values, -(-values.size // 50_000))
+    with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
+        return pd.concat(pool.map(partial(_with_range, part, layer, targets), blocks), ignore_index=True)
+
+
+def _with_range(part: Part, layer: Layer, targets: list[str], values: np.ndarray) -> pd.DataFrame:
+    """Each target's risk and class, and its lowest and highest risk over plausible values for the gaps."""
+    best_guess = named_outputs(layer(part.imputation(values)), part.targets)
     incomplete = np.isnan(values).any(axis=1)
+    plausible = {}
     if incomplete.any():
         drawn = part.gaps.draws(values[incomplete]).reshape(-1, values.shape[1])
         # A gap in a category has few possible values, and each is worked out once.
         fingerprints = pd.util.hash_pandas_object(pd.DataFrame(drawn), index=False)
         _, first, same_as = np.unique(fingerprints, return_index=True, return_inverse=True)
-        risks = layer(drawn[first])[same_as, ::2].reshape(incomplete.sum(), DRAWS, -1)
-        low[incomplete] = np.minimum(risk[incomplete], risks.min(axis=1))
-        high[incomplete] = np.maximum(risk[incomplete], risks.max(axis=1))
-    return np.dstack([outputs, low, high])
+        plausible = named_outputs(layer(drawn[first])[same_as], part.targets)
+
+    columns = {}
+    for target in targets:
+        risk, called = best_guess[target]
+        low = risk.copy()
+        high = risk.copy()
+        if plausible:
+            risks = plausible[target].risk.reshape(-1, DRAWS)
+            low[incomplete] = np.minimum(risk[incomplete], risks.min(axis=1))
+            high[incomplete] = np.maximum(risk[incomplete], risks.max(axis=1))
+        columns |= {
+            f"risk{target}": risk,
+            f"class{target}": called,
+            f"risk{target}_low": low,
+            f"risk{target}_high": high,
+        }
+    return pd.DataFrame(columns)

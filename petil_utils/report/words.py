@@ -7,25 +7,23 @@ from collections.abc import Iterable, Sequence
 
 SIMULATED = "Simulated data: no row is a real patient."
 NOT_ESTIMABLE = "not estimable"
-MODELS = {
-    "prevalence": "prevalence only",
-    "single": "best single predictor",
-    "logistic": "penalised logistic regression",
-    "forest": "random forest",
-    "petil": "PETIL's SVM",
-    "meta": "meta-classifier",
-    "cox": "penalised Cox regression",
-}
 
 
 def fixed(value: float, digits: int = 2) -> str:
-    return f"{round(float(value), digits) + 0.0:.{digits}f}" if math.isfinite(value) else NOT_ESTIMABLE
+    """A number to so many decimals, never as -0.00."""
+    if not math.isfinite(value):
+        return NOT_ESTIMABLE
+    return f"{round(float(value), digits) + 0.0:.{digits}f}"
 
 
 def figures(value: float) -> str:
     """Three significant figures, in plain notation where that is short."""
     value = float(f"{value:.3g}")
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value + 0.0:g}" if math.isfinite(value) else "–"
+    if not math.isfinite(value):
+        return "–"
+    if 1e3 <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:g}"
 
 
 def interval(metric: Sequence[float] | None, digits: int = 2, named: bool = False) -> str:
@@ -33,35 +31,52 @@ def interval(metric: Sequence[float] | None, digits: int = 2, named: bool = Fals
     if metric is None:
         return NOT_ESTIMABLE
     estimate, low, high = (fixed(value, digits) for value in metric)
-    return f"{estimate} ({'95% CI ' * named}{low} to {high})"
+    if named:
+        return f"{estimate} (95% CI {low} to {high})"
+    return f"{estimate} ({low} to {high})"
 
 
 def p_value(p: float) -> str:
+    """A P value for a table."""
     return "<0.001" if p < 0.001 else fixed(p, 3)
 
 
 def p_equals(p: float) -> str:
-    return "P < 0.001" if p < 0.001 else f"P {'= ' * math.isfinite(p)}{p_value(p)}"
+    """A P value for a sentence."""
+    if not math.isfinite(p):
+        return f"P {NOT_ESTIMABLE}"
+    return "P < 0.001" if p < 0.001 else f"P = {p_value(p)}"
 
 
 def count(n: float, noun: str) -> str:
-    return f"{n:,g} {noun}{'' if n == 1 else 's'}"
+    """'1 patient', or '2 patients'."""
+    plural = "" if n == 1 else "s"
+    return f"{n:,g} {noun}{plural}"
 
 
 def some_of(shown: int, total: int, noun: str) -> str:
-    return f"{shown} of the {count(total, noun)}" if shown < total else f"the {count(total, noun)}"
+    """'3 of the 9 predictors', or 'the 9 predictors'."""
+    if shown < total:
+        return f"{shown} of the {count(total, noun)}"
+    return f"the {count(total, noun)}"
 
 
 def share(part: int, whole: int) -> str:
+    """A count with its percentage."""
     return f"{part:,} ({part / whole:.1%})" if whole else "0"
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:
+    """'a, b and c', cut short after ``most``."""
     names = list(map(str, items))
-    names = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else names
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most} more"]
+    if len(names) < 2:
+        return "".join(names) or "none"
     joint = "; " if any("," in name for name in names) else ", "
-    return f"{joint.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names) or "none"
+    return f"{joint.join(names[:-1])} and {names[-1]}"
 
 
 def capital(text: str) -> str:
+    """With its first letter in upper case, and the rest untouched."""
     return text[:1].upper() + text[1:]

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..cohort.categories import find_levels
+from ..cohort.checks.identifiers import is_identifier
 from ..cohort.joins import read_joined
 from ..errors import InputError
 from ..report.exports.pages import render
-from ..report.words import MODELS, count, interval, p_value
+from ..report.words import capital, count, interval, p_value
 from ..schema import Variable
 from ..study import load_study
 from .execute import NotebookError
@@ -23,6 +24,7 @@ from .publish import Destination
 from .run import Options, run_study
 
 MAX_RUNS = 200
+BAD_INPUT, FAILED = 2, 1  # exit statuses
 
 
 class Member(NamedTuple):
@@ -31,35 +33,57 @@ class Member(NamedTuple):
     settings: list[str]
 
 
+class Choice(NamedTuple):
+    """One value of something that a batch varies."""
+
+    label: str
+    setting: str
+
+
 def members(studies: list[str], settings: list[str], sweeps: list[str], by: str | None) -> dict[str, Member]:
     """Every combination of study, swept value and level of ``by``, under the name of its folder."""
     found: dict[str, Member] = {}
     for study in studies:
-        axes = []
-        for key, _, values in (sweep.partition("=") for sweep in sweeps):
-            if not values:
-                raise InputError(f"The sweep '{key}' must be written KEY=VALUE,VALUE, such as seed=1,2,3.")
-            axes.append([(f"{key}={value}",) * 2 for value in values.split(",")])
+        axes = [_swept(sweep) for sweep in sweeps]
         if by:
-            loaded = load_study(study, settings)
-            if by.casefold() == (loaded.id or "").casefold():
-                raise InputError(f"--by {by} would make a study of each patient. Name a column of groups.")
-            levels = find_levels(read_joined(loaded, {})[by], Variable(type="nominal"))
-            axes.append(
-                [
-                    (f"{by}={name}", f"where={json.dumps(loaded.where | {by: v}, ensure_ascii=False)}")
-                    for name, v in levels.items()
-                ]
-            )
-        for choice in itertools.product(*axes):
-            name = ", ".join([Path(study).stem, *(label for label, _ in choice)])
-            stem = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:100]
-            taken = set(map(str.casefold, found))
-            folder = next(f for k in itertools.count(1) if (f := stem + f"-{k}" * (k > 1)).casefold() not in taken)
-            found[folder] = Member(name, study, [*settings, *(setting for _, setting in choice)])
+            axes.append(_levels(study, settings, by))
+        for choices in itertools.product(*axes):
+            name = ", ".join([Path(study).stem, *(choice.label for choice in choices)])
+            own_settings = [*settings, *(choice.setting for choice in choices)]
+            found[_free_folder(name, found)] = Member(name, study, own_settings)
             if len(found) > MAX_RUNS:
                 raise InputError(f"That is more than the limit of {MAX_RUNS} runs in a batch. Split it.")
     return found
+
+
+def _swept(sweep: str) -> list[Choice]:
+    key, _, values = sweep.partition("=")
+    if not values:
+        raise InputError(f"The sweep '{key}' must be written KEY=VALUE,VALUE, such as seed=1,2,3.")
+    return [Choice(f"{key}={value}", f"{key}={value}") for value in values.split(",")]
+
+
+def _levels(study: str, settings: list[str], by: str) -> list[Choice]:
+    loaded = load_study(study, settings)
+    column = read_joined(loaded, {})[by]
+    names_patients = is_identifier(column) and by not in loaded.confirmed.not_identifiers
+    if names_patients or by.casefold() == (loaded.id or "").casefold():
+        raise InputError(
+            f"--by {by} would make a study of each patient. Name a column of groups or, if this is one, set "
+            f"`confirmed: {{not_identifiers: [{by}]}}`."
+        )
+    choices = []
+    for name, values in find_levels(column, Variable(type="nominal")).items():
+        where = json.dumps(loaded.where | {by: values}, ensure_ascii=False)
+        choices.append(Choice(f"{by}={name}", f"where={where}"))
+    return choices
+
+
+def _free_folder(name: str, taken: dict[str, Member]) -> str:
+    stem = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:100]
+    used = set(map(str.casefold, taken))
+    numbered = (f"{stem}-{number}" for number in itertools.count(2))
+    return next(folder for folder in itertools.chain([stem], numbered) if folder.casefold() not in used)
 
 
 def run_batch(batch: dict[str, Member], out: Path | None, options: Options) -> int:
@@ -70,50 +94,56 @@ def run_batch(batch: dict[str, Member], out: Path | None, options: Options) -> i
     destination = Destination(out) if out else Destination(Path("reports"), Path("reports/batch.private"))
 
     def attempt(folder: str) -> dict[str, Any] | int:
-        name, study, settings = batch[folder]
+        member = batch[folder]
+        private = destination.private / folder if out else None
         try:
-            return run_study(
-                study, settings, destination.public / folder, options, out and destination.private / folder
-            )
-        except Exception as error:
-            expected = isinstance(error, InputError | NotebookError)
-            print(f"{name} failed: {error if expected else traceback.format_exc()}", file=sys.stderr)
-            return 2 if isinstance(error, InputError) else 1
+            return run_study(member.study, member.settings, destination.public / folder, options, private)
+        except (InputError, NotebookError) as error:
+            print(f"{member.name} failed: {error}", file=sys.stderr)
+            return BAD_INPUT if isinstance(error, InputError) else FAILED
+        except Exception:
+            print(f"{member.name} failed: {traceback.format_exc()}", file=sys.stderr)
+            return FAILED
 
     with destination.claimed():
         if options.scheduler:  # several studies at once keep the cluster busy while pages are drawn here
             with ThreadPoolExecutor(options.jobs) as pool:
-                outcomes = list(pool.map(attempt, batch))
+                ends = dict(zip(batch, pool.map(attempt, batch)))
         else:
-            outcomes = list(map(attempt, batch))
-        cells = [None if isinstance(results, int) else _headlines(results) for results in outcomes]
-        rows = [{"name": m.name, "link": f"{f}/index.html", "cells": c} for (f, m), c in zip(batch.items(), cells)]
-        columns = list(dict.fromkeys(column for row in cells for column in row or {}))
-        render(
-            "batch.html",
-            destination.staged_public / "index.html",
-            title="Comparison of studies",
-            rows=rows,
-            columns=columns,
-        )
+            ends = {folder: attempt(folder) for folder in batch}
+        rows = [_row(batch[folder].name, folder, end) for folder, end in ends.items()]
+        columns = list(dict.fromkeys(column for row in rows for column in row["cells"] or {}))
+        page = destination.staged_public / "index.html"
+        render("batch.html", page, title="Comparison of studies", rows=rows, columns=columns)
         destination.publish()
-    return min((status for status in outcomes if isinstance(status, int)), default=0)
+    return min((end for end in ends.values() if isinstance(end, int)), default=0)
 
 
-def _headlines(results: dict[str, Any]) -> dict[str, str]:
-    def auc(metrics: dict[str, Any]) -> str:
-        return interval(metrics["auc"] and list(metrics["auc"].values()), 3)
+def _row(name: str, folder: str, end: dict[str, Any] | int) -> dict[str, Any]:
+    return {"name": name, "link": f"{folder}/index.html", "cells": None if isinstance(end, int) else headlines(end)}
 
-    cells = {"Patients": f"{results['cohort']['n']:,}" + " (simulated)" * results["simulated"]}
-    if resampling := results.get("resampling"):
-        p = resampling["permutation_p"]
-        cells |= {
-            "Recommended": MODELS[resampling["recommended"]["name"]],
-            "Its AUC": auc(resampling["recommended"]),
-            "PETIL's AUC": auc(resampling["models"]["petil"]),
-            "Permutation P": p_value(p) if p else "",
-        }
-    for endpoint, horizons in results.get("horizons", {}).items():
-        for years, result in horizons.items():
-            cells[f"AUC, {endpoint} by {count(float(years), 'year')}"] = auc(result["models"]["meta"])
+
+def headlines(results: dict[str, Any]) -> dict[str, str]:
+    """A study's cells on the batch page. Each AUC is that of the outcome's final model, which is named beside it."""
+    cells = {"Patients": f"{results['cohort']['n']:,}"}
+    if results["simulated"]:
+        cells["Patients"] += " (simulated)"
+    for outcome, final in results.get("final", {}).items():
+        of_outcome = "" if outcome == "outcome" else f", {outcome}"
+        cells[f"Final model{of_outcome}"] = capital(final["label"])
+        targets = {"": results.get("resampling")}
+        if outcome != "outcome":
+            by_years = results["horizons"][outcome].items()
+            targets = {f"{of_outcome} by {count(float(years), 'year')}": result for years, result in by_years}
+        for of_target, result in targets.items():
+            cells[f"Its AUC{of_target}"] = _auc(result["recommended"])
+            for cohort, models in result.get("external", {}).items():
+                cells[f"Its AUC{of_target} in {cohort}"] = _auc(models[final["name"]])
+        if final["permutation_p"]:
+            cells[f"Permutation P{of_outcome}"] = p_value(final["permutation_p"])
     return cells
+
+
+def _auc(metrics: dict[str, Any]) -> str:
+    auc = metrics["auc"]
+    return interval(list(auc.values()) if auc else None, 3)

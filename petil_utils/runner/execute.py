@@ -12,22 +12,26 @@ from ipykernel.kernelspec import get_kernel_dict
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from papermill.exceptions import PapermillExecutionError
+from papermill.translators import PythonTranslator
 
 from ..errors import InputError
+from ..run_context import RunContext
 
 
 class NotebookError(RuntimeError):
     """A notebook failed. The message is its trace, which may quote patient data."""
 
 
-def execute(source: Any, name: str, parameters: dict[str, Any], environment: dict[str, str]) -> Any:
+def execute(source: Any, name: str, parameters: dict[str, Any], context: RunContext) -> Any:
     """The executed notebook, without timings, paths or warnings. Warnings and progress go to the terminal."""
 
     class ThisPython(AsyncKernelManager):
         kernel_spec = KernelSpec(**get_kernel_dict(["--HistoryManager.enabled=False"]))  # type: ignore[assignment]
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options, transport_encryption="required", env=os.environ | environment)
+            await super().start_kernel(
+                **options, transport_encryption="required", env=os.environ | context.environment()
+            )
 
         async def _async_interrupt_kernel(self) -> None:
             """Shutting down begins with an interrupt, which an idle kernel would log as an error."""
@@ -57,4 +61,12 @@ def execute(source: Any, name: str, parameters: dict[str, Any], environment: dic
         cell.metadata = {"tags": cell.metadata["tags"]} if cell.metadata.get("tags") else {}
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    return notebook
+
+
+def with_parameters_shown(notebook: Any, parameters: dict[str, Any]) -> Any:
+    """An executed notebook whose record of its parameters gives these in their place."""
+    for cell in notebook.cells:
+        if "injected-parameters" in cell.metadata.get("tags", []):
+            cell.source = PythonTranslator.codify(parameters)
     return notebook

@@ -1,63 +1,86 @@
-"""What a run writes that holds patient rows: the final models and each patient's held-out risk."""
+"""What a run writes that holds patient rows: the final models and each patient's risks."""
 
 from __future__ import annotations
 
+from functools import reduce
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..analysis import Analysis
-from ..cohort.data import Cohort, Data
 from ..models.gaps import Copula
 from ..models.saved import Part, SavedModel, save_model
+from ..report.findings import is_supported
 from ..report.risk_files import write_csv
+from ..report.words import listing
 from ..stats.association import codes
-from ..validation.resampling import refit
-from ..work import Work
 
 
-def write_private(data: Data, work: Work, results: dict[str, Any], folder: Path) -> None:
-    analysis, study, parts, caution = Analysis(data, work), data.study, [], None
+def write_private(analysis: Analysis, folder: Path) -> None:
+    if not analysis.outcomes:
+        return
+    save_model(saved_model(analysis), folder / "model.petil")
+    if "outcome" in analysis.outcomes:
+        write_csv(analysis.held_out("outcome"), folder / "held_out.csv")
+    if timed := [outcome for outcome in analysis.outcomes if outcome != "outcome"]:
+        write_csv(_held_out_horizons(analysis, timed), folder / "held_out_horizons.csv")
+    for number, name in enumerate(analysis.data.external, 1):
+        write_csv(_external_risks(analysis, name), folder / f"external_{number}.csv")
 
-    def write(name: str, cohort: Cohort, columns: dict[str, Any]) -> None:
-        write_csv(
-            pd.concat([cohort.private[["row", "id"]], cohort.outcomes, pd.DataFrame(columns)], axis=1), folder / name
-        )
 
-    if study.outcome:
-        comparison = analysis.compare(
-            work.map(refit, analysis.sample, [f for folds in analysis.repeats for f in folds])
+def saved_model(analysis: Analysis) -> SavedModel:
+    """Every candidate fitted to all patients, with each outcome's final model as its default."""
+    data = analysis.data
+    study = analysis.study
+    parts = [_part(analysis, outcome) for outcome in analysis.outcomes]
+    codebook = {name: data.variables[name].model_dump(exclude_defaults=True) for name in data.predictors}
+    missing = [code for source in (study.data, *study.join) for code in source.missing]
+    doubtful = [study.event_label(outcome) for outcome in analysis.outcomes if not is_supported(analysis, outcome)]
+    caution = None
+    if doubtful:
+        caution = (
+            f"Validation did not show that this model predicts {listing(doubtful)} better than chance; see its report."
         )
-        final = analysis.final()
-        assert final.imputation
-        parts.append(
-            Part([""], final.imputation, final.models, comparison.recommended, Copula.fit(codes(analysis.sample.X)))
-        )
-        risks = {f"risk_{m}": pd.Series(comparison.risk(m).mean(axis=0), comparison.scored) for m in comparison.models}
-        write("held_out.csv", analysis.cohort, risks)
-        for number, (name, cohort) in enumerate(data.external.items(), 1):
-            completed = final.imputation(codes(analysis.external(name)))
-            outputs = {model: final.models[model](completed) for model in (comparison.recommended, "petil")}
-            columns = {
-                f"{kind}_{m}": out[:, k] for m, out in outputs.items() for k, kind in enumerate(("risk", "class"))
-            }
-            write(f"external_{number}.csv", cohort, columns)
-        if not results.get("resampling", {}).get("supported", True):
-            caution = "Validation did not show that this model predicts better than chance; see its report."
-    if study.endpoints and (fits := analysis.nested()):
-        default = results.get("horizon_model", "meta")
-        targets = [f"_{name}_{years:g}y" for name, years in analysis.tasks]
-        assert fits[-1].imputation
-        parts.append(
-            Part(targets, fits[-1].imputation, fits[-1].models, default, Copula.fit(codes(analysis.survival.X)))
-        )
-        order = np.argsort(np.concatenate([fit.fold.test for fit in fits]))
-        held_out = np.concatenate([fit.outputs[default] for fit in fits[:-1]])[order, ::2]
-        write("held_out_horizons.csv", analysis.followed, {f"risk{t}": risk for t, risk in zip(targets, held_out.T)})
-    if parts:
-        codebook = {name: data.variables[name].model_dump(exclude_defaults=True) for name in data.predictors}
-        missing = [code for source in (study.data, *study.join) for code in source.missing]
-        model = SavedModel(study.title or study.name, study.simulated, study.id, codebook, missing, parts, caution)
-        save_model(model, folder / "model.petil")
+    return SavedModel(study.title or study.name, study.simulated, study.id, codebook, missing, parts, caution)
+
+
+def _part(analysis: Analysis, outcome: str) -> Part:
+    final = analysis.final(outcome)
+    sample = analysis.plans[outcome].sample
+    assert final.imputation  # a final model always has one
+    return Part(
+        targets=[target.suffix for target in sample.targets],
+        imputation=final.imputation,
+        models={name: model.layer for name, model in final.models.items()},
+        default=analysis.comparison(outcome).recommended,
+        gaps=Copula.fit(codes(sample.X)),
+    )
+
+
+def _held_out_horizons(analysis: Analysis, outcomes: list[str]) -> pd.DataFrame:
+    """The final model's risks, as in `risk_death_5y`, and every candidate's, as in `risk_death_5y_cox`."""
+    everyone = analysis.data.cohort
+    known = everyone.outcomes[outcomes].notna().any(axis=1)
+    frames = [pd.concat([everyone.private[["row", "id"]], everyone.outcomes], axis=1)[known]]
+    for outcome in outcomes:
+        comparison = analysis.comparison(outcome)
+        risks = analysis.held_out(outcome).filter(regex="^risk_")
+        final = {
+            f"risk{each.suffix}": risks[f"risk{each.suffix}_{comparison.recommended}"] for each in comparison.scores
+        }
+        rows = everyone.outcomes.index[everyone.outcomes[outcome].notna()]
+        frames.append(pd.concat([pd.DataFrame(final), risks], axis=1).set_axis(rows))
+    return reduce(pd.DataFrame.join, frames)
+
+
+def _external_risks(analysis: Analysis, name: str) -> pd.DataFrame:
+    """Every candidate's risk and class for each patient, the final model's first."""
+    cohort = analysis.data.external[name]
+    columns = {}
+    for outcome in analysis.outcomes:
+        predictions = analysis.final(outcome).predict(analysis.external(name))
+        for model in dict.fromkeys([analysis.comparison(outcome).recommended, *predictions]):
+            for target, prediction in predictions[model].items():
+                columns[f"risk{target.suffix}_{model}"] = prediction.risk
+                columns[f"class{target.suffix}_{model}"] = prediction.called
+    return pd.concat([cohort.private[["row", "id"]], cohort.outcomes, pd.DataFrame(columns)], axis=1)

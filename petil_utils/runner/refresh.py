@@ -6,17 +6,15 @@ from pathlib import Path
 
 import nbformat
 
+from ..report.chapters import BUNDLED
 from ..run_context import RunContext
-from ..study import HOME
 from .execute import execute
 from .notebooks import record_release
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as cache:
-        for path in list(map(Path, sys.argv[1:])) or sorted((HOME / "notebooks").glob("*.ipynb")):
-            print(path.name, flush=True)
-            nbformat.write(
-                execute(nbformat.read(path, 4), path.name, {}, RunContext(cache=Path(cache), jobs=1).environment()),
-                path,
-            )
     record_release()
+    paths = [Path(name) for name in sys.argv[1:]] or sorted(BUNDLED.glob("[0-9][0-9]_*.ipynb"))
+    with tempfile.TemporaryDirectory() as cache:
+        for path in paths:
+            print(path.name, flush=True)
+            nbformat.write(execute(nbformat.read(path, 4), path.name, {}, RunContext(cache=Path(cache))), path)

@@ -1,4 +1,4 @@
-"""One study from start to finish: notebooks, pages, supplement, saved model."""
+"""One study from start to finish: fitting, notebooks, pages, supplement, saved model."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import shutil
 import sys
 import tempfile
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,18 +17,21 @@ from typing import Any
 
 import nbformat
 
-from ..cohort.data import Data
+from ..analysis import Analysis
 from ..cohort.load import load_data
-from ..report import plan
+from ..errors import InputError
+from ..report.chapters import SUMMARY, notebooks_for
 from ..report.exports.content import read_chapter
 from ..report.exports.pages import write_pages
 from ..report.exports.supplement import write_tables, write_word
-from ..report.words import duration
-from ..study import bundled_studies, load_study
-from ..work import Work, digest
-from .execute import NotebookError, execute
+from ..run_context import RunContext
+from ..study import Study, bundled_studies, load_study
+from ..validation.plan import make_plans
+from ..work import Work, digest, duration
+from .execute import NotebookError, execute, with_parameters_shown
 from .leaks import refuse_ids
 from .notebooks import read_released
+from .private import write_private
 from .publish import Destination
 
 CACHE_LIMIT = "4G"
@@ -37,94 +41,125 @@ CACHE_LIMIT = "4G"
 class Options:
     jobs: int = 1
     scheduler: str | None = None
-    notebooks: Path | None = None
+    notebooks: Path | None = None  # a folder of the user's own copies
 
 
 def run_study(
     study: str, settings: list[str], out: Path, options: Options, private: Path | None = None
 ) -> dict[str, Any]:
     """Write a study's report to ``out``, and its model and predictions beside it. Returns the results."""
-    data, destination = load_data(load_study(study, settings)), Destination(out, private)
-    notebooks = plan.notebooks(data.study, options.notebooks)
+    data = load_data(load_study(study, settings))
+    make_plans(data)  # its mistakes are told before any folder is made
+    sources = _sources(data.study, options.notebooks)
+    destination = Destination(out, private)
     with destination.claimed():
-        work = Work(destination.private / "cache", options.jobs, options.scheduler)
+        _tell(f"{data.study.name}: {len(data.cohort):,} patients, {len(sources)} notebooks")
+        for caution in data.cautions:
+            _tell(f"Caution: {caution}")
+        analysis = Analysis(data, Work(destination.private / "cache", options.jobs, options.scheduler))
         try:
-            folders = _execute_all(study, settings, data, notebooks, work, options)
+            _fit(analysis)
+            folders = _execute_all(study, settings, analysis, sources, options)
         except NotebookError as error:
-            (destination.private / "error.txt").write_text(str(error), encoding="utf-8")
-            summary = str(error).partition("\n")[0]
-            raise NotebookError(f"{summary}. The trace is in {destination.private / 'error.txt'}.") from None
-        results = _export(data, folders, destination.staged_public)
+            trace = destination.private / "error.txt"
+            trace.write_text(str(error), encoding="utf-8")
+            raise NotebookError(f"{str(error).splitlines()[0]}. The trace is in {trace}.") from None
+
+        results = _export(analysis, folders, destination.staged_public)
         refuse_ids(destination.staged_public, data)
-
-        from .private import write_private  # loads scikit-learn
-
-        write_private(data, work, results, destination.staged_private)
+        write_private(analysis, destination.staged_private)
         destination.publish()
         (destination.private / "error.txt").unlink(missing_ok=True)
-        stale = [*work.folder.parent.iterdir(), *(work.folder / "chapters").iterdir()]
-        for folder in set(stale) - {work.folder, *folders.values()}:
-            shutil.rmtree(folder, ignore_errors=True)
-        work.memory.reduce_size(CACHE_LIMIT)
+        _prune(analysis.work, folders)
     return results
 
 
-def _execute_all(
-    study: str, settings: list[str], data: Data, notebooks: dict[int, Path], work: Work, options: Options
-) -> dict[str, Path]:
-    """Each notebook's folder of outputs, summary first. A folder is reused while nothing it depends on changes."""
-    # An executed notebook is shared, and a path can say too much, so paths travel in the environment.
-    named = study if study in bundled_studies() else data.study.path.name
-    parameters = {"study": named, "settings": [setting for setting in settings if not re.search(r"[/\\]", setting)]}
-    inputs = digest((named, settings, data.fingerprint, data.study.path.read_bytes()))
-    environment = {
-        "PETIL_CACHE": str(work.folder.parent),
-        "PETIL_JOBS": str(options.jobs),
-        "PETIL_SCHEDULER": options.scheduler or "",
-        "PETIL_STUDY_FOLDER": str(data.study.path.parent),
-        "PETIL_SETTINGS": json.dumps(settings),
-        "PETIL_EXPECT": data.fingerprint,
-    }
-    own = options.notebooks
-    sources = {
-        chapter: nbformat.read(path, 4) if own and path.parent == own else read_released(path)
-        for chapter, path in notebooks.items()
-    }
-    for caution in data.cautions:
-        print(f"Caution: {caution}", file=sys.stderr)
-    (chapters := work.folder / "chapters").mkdir(exist_ok=True)
-    left = {chapter: plan.seconds(chapter, data, options.jobs) for chapter in notebooks}
-    print(
-        f"{data.study.name}: {len(data.cohort):,} patients, {len(notebooks)} notebooks, about"
-        f" {duration(sum(left.values()))}",
-        file=sys.stderr,
-    )
+def _tell(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
 
-    def one(chapter: int) -> Path:
-        path, start = notebooks[chapter], time.monotonic()
+
+def _sources(study: Study, own: Path | None) -> dict[str, Any]:
+    """The notebooks to run, by name, with the summary first."""
+    paths = notebooks_for(study, own)
+    sources = {}
+    for chapter in sorted(paths, key=lambda chapter: (chapter != SUMMARY, chapter)):
+        path = paths[chapter]
+        sources[path.stem] = nbformat.read(path, 4) if path.parent == own else read_released(path)
+    return sources
+
+
+def _fit(analysis: Analysis) -> None:
+    """Do the fitting that several notebooks share, on every worker, so that each finds it in the cache."""
+    for outcome in analysis.outcomes:
+        start = time.monotonic()
+        try:
+            analysis.comparison(outcome)
+            analysis.permutation_test(outcome)
+            analysis.final(outcome)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # its message may quote patient data
+            raise NotebookError(f"Fitting failed: {type(error).__name__}\n{traceback.format_exc()}") from None
+        _tell(f"  Models for {outcome}: {duration(time.monotonic() - start)}")
+
+
+def _execute_all(
+    study: str, settings: list[str], analysis: Analysis, sources: dict[str, Any], options: Options
+) -> dict[str, Path]:
+    """Each notebook's folder of outputs. A folder is reused while nothing that it depends on changes."""
+    path = analysis.study.path
+    bundled = study in bundled_studies()
+    parameters = {"study": study if bundled else str(path), "settings": settings}
+    # An executed notebook is shared, and a path can say too much.
+    shown = {
+        "study": study if bundled else path.name,
+        "settings": [setting for setting in settings if not re.search(r"[/\\]", setting)],
+    }
+    inputs = digest((shown["study"], settings, analysis.data.fingerprint, path.read_bytes()))
+    chapters = analysis.work.folder / "chapters"
+    chapters.mkdir(exist_ok=True)
+
+    def one(name: str) -> Path:
         edited = os.urandom(8) if options.notebooks else b""  # a copy may read files that we cannot see
-        folder = chapters / digest((inputs, path.name, [cell.source for cell in sources[chapter].cells], edited))
-        if not (unchanged := folder.is_dir()):
-            draft = Path(tempfile.mkdtemp(dir=chapters))
-            executed = execute(sources[chapter], path.name, parameters, environment | {"PETIL_EXPORT": str(draft)})
-            nbformat.write(executed, draft / path.name)
-            draft.rename(folder)
-        del left[chapter]
-        outlook = f", about {duration(sum(list(left.values())))} left" * bool(left)
-        status = "unchanged" if unchanged else duration(time.monotonic() - start) + outlook
-        print(f"  {path.stem}: {status}", file=sys.stderr, flush=True)
+        folder = chapters / digest((inputs, name, [cell.source for cell in sources[name].cells], edited))
+        if folder.is_dir():
+            _tell(f"  {name}: unchanged")
+            return folder
+        start = time.monotonic()
+        draft = Path(tempfile.mkdtemp(dir=chapters))
+        context = RunContext(
+            cache=analysis.work.folder.parent,
+            export=draft,
+            jobs=options.jobs,
+            scheduler=options.scheduler,
+            fingerprint=analysis.data.fingerprint,
+        )
+        executed = execute(sources[name], f"{name}.ipynb", parameters, context)
+        nbformat.write(with_parameters_shown(executed, shown), draft / f"{name}.ipynb")
+        draft.rename(folder)
+        _tell(f"  {name}: {duration(time.monotonic() - start)}")
         return folder
 
-    light = [chapter for chapter in notebooks if chapter not in (*plan.PARALLEL_CHAPTERS, plan.SUMMARY)]
+    in_order = sorted(sources)
     with ThreadPoolExecutor(options.jobs) as pool:
-        folders = dict(zip(light, pool.map(one, light)))
-    folders |= {chapter: one(chapter) for chapter in notebooks if chapter not in light}
-    return {notebooks[c].stem: folders[c] for c in sorted(folders, key=lambda c: (c != plan.SUMMARY, c))}
+        folders = dict(zip(in_order, pool.map(one, in_order)))
+    return {name: folders[name] for name in sources}
 
 
-def _export(data: Data, folders: dict[str, Path], public: Path) -> dict[str, Any]:
-    title, simulated = data.study.title or data.study.name, data.study.simulated
-    results, chapters = {"title": title, "simulated": simulated, "cautions": data.cautions}, []
+def merge(results: dict[str, Any], entries: dict[str, Any]) -> None:
+    """Add entries to the results, going into any mapping that both have."""
+    for key, value in entries.items():
+        if isinstance(value, dict) and isinstance(results.get(key), dict):
+            merge(results[key], value)
+        else:
+            results[key] = value
+
+
+def _export(analysis: Analysis, folders: dict[str, Path], public: Path) -> dict[str, Any]:
+    study = analysis.study
+    title = study.title or study.name
+    results = {"title": title, "simulated": study.simulated, "cautions": analysis.data.cautions}
+    chapters = []
     for part in ("figures", "notebooks"):
         (public / part).mkdir()
     for name, folder in folders.items():
@@ -132,11 +167,20 @@ def _export(data: Data, folders: dict[str, Path], public: Path) -> dict[str, Any
         for path in sorted(folder.iterdir()):
             if path.suffix == ".jsonl":
                 for line in path.read_text(encoding="utf-8").splitlines():
-                    results |= json.loads(line)
+                    merge(results, json.loads(line))
             else:
-                shutil.copyfile(path, public / ("notebooks" if path.suffix == ".ipynb" else "figures") / path.name)
+                part = "notebooks" if path.suffix == ".ipynb" else "figures"
+                shutil.copyfile(path, public / part / path.name)
     (public / "results.json").write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
-    write_pages(chapters, public, title, simulated)
+    write_pages(chapters, public, title, study.simulated)
     write_tables(chapters, public)
-    write_word(chapters, public / "supplement.docx", title, simulated)
+    write_word(chapters, public / "supplement.docx", title, study.simulated)
     return results
+
+
+def _prune(work: Work, in_use: dict[str, Path]) -> None:
+    """Remove what other versions of the code or of the study left in the cache."""
+    everything = {*work.folder.parent.iterdir(), *(work.folder / "chapters").iterdir()}
+    for folder in everything - {work.folder, *in_use.values()}:
+        shutil.rmtree(folder, ignore_errors=True)
+    work.memory.reduce_size(CACHE_LIMIT)

@@ -1,0 +1,57 @@
+"""What a report calls its models, targets and folds, and the colour that each model keeps throughout."""
+
+from __future__ import annotations
+
+from ..analysis import Analysis
+from ..validation.candidates import CANDIDATES
+from ..validation.targets import Target
+from .words import capital, count
+
+COLOURS = ["#555555", "#56b4e9", "#0173b2", "#de8f05", "#029e73", "#ca9161", "#cc78bc", "#d55e00"]
+SPARE_COLOURS = ["#332288", "#999933", "#882255", "#44aa99"]  # for baselines, and a user's own candidates
+
+
+def _labels(analysis: Analysis) -> dict[str, str]:
+    return {name: each.label for outcome in analysis.outcomes for name, each in analysis.candidates(outcome).items()}
+
+
+def model_name(analysis: Analysis, model: str) -> str:
+    """As in 'penalised Cox regression'."""
+    return _labels(analysis)[model]
+
+
+def model_title(analysis: Analysis, model: str) -> str:
+    """As in 'Penalised Cox regression'."""
+    return capital(model_name(analysis, model))
+
+
+def colour(analysis: Analysis, model: str) -> str:
+    listed = dict(zip((each.name for each in CANDIDATES), COLOURS))
+    others = [name for name in _labels(analysis) if name not in listed]
+    return listed.get(model) or SPARE_COLOURS[others.index(model) % len(SPARE_COLOURS)]
+
+
+def target_name(analysis: Analysis, target: Target) -> str:
+    """As in 'death by 5 years'."""
+    label = analysis.study.event_label(target.outcome)
+    if target.years is None:
+        return label
+    return f"{label} by {count(target.years, 'year')}"
+
+
+def target_title(analysis: Analysis, target: Target) -> str:
+    return capital(target_name(analysis, target))
+
+
+def scheme(analysis: Analysis, outcome: str) -> str:
+    """How an outcome's patients were held out."""
+    by = analysis.study.validate_by
+    repeats = analysis.plans[outcome].repeats
+    folds = len(repeats[0])
+    if by and by.centre:
+        return f"validation by centre ({count(folds, 'fold')}, each leaving whole centres out)"
+    if by:
+        return f"validation by time ({count(folds, 'period')}, each predicted from earlier patients)"
+    if len(repeats) > 1:
+        return f"{len(repeats)} rounds of {folds}-fold cross-validation"
+    return f"{folds}-fold cross-validation"

@@ -1,0 +1,47 @@
+"""Figures of how much PETIL's results move from one refit to the next."""
+
+from __future__ import annotations
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ..analysis import Analysis
+from . import plots
+from .names import colour, model_title
+from .show import panels
+
+
+def selection_figure(analysis: Analysis, selected: pd.DataFrame, on_the_split: list[str]) -> tuple[Figure, str]:
+    """``selected`` is (refit, predictor)."""
+    frequency = selected.mean().sort_values(ascending=False, kind="stable")
+    frequency = frequency[frequency > 0][:20]
+    fig, (ax,) = panels(height=1 + 0.19 * len(frequency))
+    labels = [analysis.label(name) for name in frequency.index]
+    plots.bars(ax, 100 * frequency, labels, marked=frequency.index.isin(on_the_split))
+    ax.set(xlabel="Refits in which it was selected (%)", xlim=(0, 100))
+    caption = (
+        f"How often PETIL selected each predictor in {len(selected)} refits. Orange marks those selected on the single "
+        "training set."
+    )
+    return fig, caption
+
+
+def stability_figure(
+    analysis: Analysis, aucs: pd.DataFrame, this_split: float, movement: pd.DataFrame
+) -> tuple[Figure, str]:
+    """``aucs`` is (split, model), and ``movement`` (patient, model)."""
+    fig, (left, right) = panels(2, height=1.2 + 0.3 * aucs.shape[1], sharey=True)
+    for row, model in enumerate(aucs):
+        left.plot(aucs[model], [row] * len(aucs), "o", alpha=0.45, color=colour(analysis, model))
+    left.plot(this_split, aucs.columns.get_loc("petil"), "D", color="0.1")
+    left.axvline(0.5, **plots.GUIDE)
+    left.set_xlabel("AUC on a single test set")
+    in_points = {model_title(analysis, model): 100 * movement[model] for model in aucs}
+    plots.boxes(right, in_points, [colour(analysis, model) for model in aucs])
+    right.set_xlabel("SD of a patient's risk (points)")
+    caption = (
+        f"Variation between refits. Left: the AUC on each of {len(aucs)} random splits; the diamond is the split of "
+        "chapter 7. Right: how far each patient's held-out risk moves; boxes are quartiles over patients, and whiskers "
+        "the 5th and 95th percentiles."
+    )
+    return fig, caption
