@@ -12,36 +12,65 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from ..stats.association import codes
-from .layers import Layer
+from .layers import CALL, RISK, Layer
 
 
 def as_frame(estimator: BaseEstimator, X: Any, reset: bool, allow_nan: bool = False) -> pd.DataFrame:
-    """``X`` as a DataFrame whose categories are those met in ``fit``."""
+    """``X`` as a DataFrame whose categories are those met in ``fit``.
+
+    ``reset`` is true in ``fit``, where the columns are recorded on the estimator, and false afterwards,
+    where they are checked against that record.
+    """
     if not reset:
         check_is_fitted(estimator)
-    if not isinstance(X, pd.DataFrame):
-        finite = "allow-nan" if allow_nan else True
-        X = pd.DataFrame(validate_data(estimator, X, reset=reset, dtype=float, ensure_all_finite=finite))
-    else:
+    if isinstance(X, pd.DataFrame):
         validate_data(estimator, X, reset=reset, skip_check_array=True)
+    else:
+        finite = "allow-nan" if allow_nan else True
+        array = validate_data(estimator, X, reset=reset, dtype=float, ensure_all_finite=finite)
+        X = pd.DataFrame(array)
     if reset:
         estimator.dtypes_ = X.dtypes.tolist()
-    for name, now, then in zip(X, X.dtypes, estimator.dtypes_):
-        if isinstance(then, pd.CategoricalDtype):
-            if not (isinstance(now, pd.CategoricalDtype) and now.categories.equals(then.categories)):
-                if unknown := set(X[name].dropna()) - set(then.categories):
-                    raise ValueError(f"Column '{name}' holds the unknown category '{unknown.pop()}'.")
-                X = X.copy()
-                X[name] = X[name].astype(object).astype(then)
-        elif not pd.api.types.is_numeric_dtype(now):
-            X = X.copy()
-            X[name] = X[name].astype(object).map(lambda cell: np.nan if cell is None else cell).infer_objects()
-            if not pd.api.types.is_numeric_dtype(X[name]):
-                raise ValueError(f"Column '{name}' holds text. Give it a numeric or category dtype.")
-    values = codes(X)
-    if (bad := (np.isinf(values) if allow_nan else ~np.isfinite(values)).any(axis=0)).any():
-        raise ValueError(f"Column '{X.columns[bad][0]}' holds NaN or inf. Impute or correct it first.")
+
+    for name, dtype, fitted_dtype in zip(X, X.dtypes, estimator.dtypes_):
+        if isinstance(fitted_dtype, pd.CategoricalDtype):
+            X = _with_categories(X, name, dtype, fitted_dtype)
+        elif not pd.api.types.is_numeric_dtype(dtype):
+            X = _with_numbers(X, name)
+    _refuse_non_finite(X, allow_nan)
     return X
+
+
+def _with_categories(X: pd.DataFrame, name: Any, dtype: Any, fitted_dtype: pd.CategoricalDtype) -> pd.DataFrame:
+    """The table with one column's levels matched, by name, to those met in ``fit``."""
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.categories.equals(fitted_dtype.categories):
+        return X
+    unknown = set(X[name].dropna()) - set(fitted_dtype.categories)
+    if unknown:
+        raise ValueError(f"Column '{name}' holds the unknown category '{unknown.pop()}'.")
+    X = X.copy()
+    X[name] = X[name].astype(object).astype(fitted_dtype)
+    return X
+
+
+def _with_numbers(X: pd.DataFrame, name: Any) -> pd.DataFrame:
+    """The table with one column of Python objects read as numbers, and None as missing."""
+    cells = X[name].astype(object).map(lambda cell: np.nan if cell is None else cell)
+    X = X.copy()
+    X[name] = cells.infer_objects()
+    if not pd.api.types.is_numeric_dtype(X[name]):
+        raise ValueError(f"Column '{name}' holds text. Give it a numeric or category dtype.")
+    return X
+
+
+def _refuse_non_finite(X: pd.DataFrame, allow_nan: bool) -> None:
+    values = codes(X)
+    bad_cells = np.isinf(values)
+    if not allow_nan:
+        bad_cells |= np.isnan(values)
+    bad_columns = X.columns[bad_cells.any(axis=0)]
+    if len(bad_columns):
+        raise ValueError(f"Column '{bad_columns[0]}' holds NaN or inf. Impute or correct it first.")
 
 
 def binary_target(estimator: BaseEstimator, X: Any, y: Any) -> np.ndarray:
@@ -58,14 +87,21 @@ def binary_target(estimator: BaseEstimator, X: Any, y: Any) -> np.ndarray:
 
 
 def row_weights(sample_weight: Any, y: np.ndarray) -> np.ndarray:
-    weight = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
-    if weight.shape != y.shape or not np.all(weight >= 0) or not np.all(np.bincount(y, weight) > 0):
-        raise ValueError("sample_weight needs one value for each row, none negative, and no class all zero.")
-    return weight
+    """``sample_weight`` as a checked vector, or ones where none was given."""
+    if sample_weight is None:
+        sample_weight = np.ones(len(y))
+    weight = np.asarray(sample_weight, float)
+    if weight.shape == y.shape and np.all(weight >= 0):
+        class_totals = np.bincount(y, weights=weight)
+        if np.all(class_totals > 0):
+            return weight
+    raise ValueError("sample_weight needs one value for each row, none negative, and no class all zero.")
 
 
 def draw_seed(random_state: Any) -> int:
-    return int(check_random_state(random_state).randint(2**31))
+    """One whole-number seed from scikit-learn's ``random_state``: None, a number or a generator."""
+    generator = check_random_state(random_state)
+    return int(generator.randint(2**31))
 
 
 class Selector(TransformerMixin, BaseEstimator):
@@ -74,23 +110,38 @@ class Selector(TransformerMixin, BaseEstimator):
     kept_: np.ndarray
 
     def transform(self, X: Any) -> Any:
+        """The kept columns of ``X``: a table for a table, and an array for an array."""
         kept = as_frame(self, X, reset=False).iloc[:, self.kept_]
-        return kept if isinstance(X, pd.DataFrame) else kept.to_numpy()
+        if isinstance(X, pd.DataFrame):
+            return kept
+        return kept.to_numpy()
 
     def get_support(self, indices: bool = False) -> np.ndarray:
-        return np.sort(self.kept_) if indices else np.isin(np.arange(self.n_features_in_), self.kept_)
+        """Whether each column is kept or, with ``indices``, the kept positions in ascending order."""
+        if indices:
+            return np.sort(self.kept_)
+        return np.isin(np.arange(self.n_features_in_), self.kept_)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
-        return np.asarray(names if input_features is None else input_features, object)[self.kept_]
+        """The names of the kept columns, in the order that ``transform`` gives them."""
+        if input_features is not None:
+            names = input_features
+        elif hasattr(self, "feature_names_in_"):
+            names = self.feature_names_in_
+        else:
+            names = [f"x{j}" for j in range(self.n_features_in_)]
+        return np.asarray(names, object)[self.kept_]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required, tags.classifier_tags = (True, BinaryClassifier().__sklearn_tags__().classifier_tags)
+        tags.target_tags.required = True
+        tags.classifier_tags = BinaryClassifier().__sklearn_tags__().classifier_tags
         return tags
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier that tells scikit-learn that it takes two classes and no more."""
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
@@ -107,9 +158,11 @@ class RiskClassifier(BinaryClassifier):
         return self.model_(values)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        risk = self._outputs(X)[:, 0]
+        """Each patient's probability of the two ``classes_``. The second column is the risk."""
+        risk = self._outputs(X)[:, RISK]
         return np.column_stack([1 - risk, risk])
 
     def predict(self, X: Any) -> np.ndarray:
-        called = self._outputs(X)[:, 1].astype(int)
+        """The class that each patient is called, at the model's own threshold."""
+        called = self._outputs(X)[:, CALL].astype(int)
         return self.classes_[called]

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..stats.association import codes, correlation, is_nominal, level_counts, shared_information
+from ..stats.association import codes, correlation, is_nominal, level_counts, shared_information, with_last_column
 from .base import Selector, as_frame, binary_target, draw_seed
 from .folds import stratified_folds, subsample
+
+INFORMATION_ROWS = 2_000  # a larger cohort is sampled
 
 
 def mutual_information(X: pd.DataFrame, y: np.ndarray, random_state: Any = 0, folds: int = 5) -> pd.DataFrame:
@@ -17,14 +19,21 @@ def mutual_information(X: pd.DataFrame, y: np.ndarray, random_state: Any = 0, fo
     from sklearn.feature_selection import mutual_info_classif
 
     seed = draw_seed(random_state)
-    rows = subsample(y, 2_000, seed)
-    values, y, discrete = codes(X)[rows], y[rows], level_counts(X) > 0
+    rows = subsample(y, INFORMATION_ROWS, seed)
+    values = codes(X)[rows]
+    y = y[rows]
+    discrete = level_counts(X) > 0
+
     scores = []
     for fold, (train, _) in enumerate(stratified_folds(folds, y, None, seed)):
-        scores.append(score := np.zeros(X.shape[1]))
-        score[discrete] = shared_information(np.column_stack([values[:, discrete], y])[train].astype(int))[0][-1, :-1]
+        score = np.zeros(X.shape[1])
+        levels_then_outcome = np.column_stack([values[:, discrete], y])[train].astype(int)
+        information, _ = shared_information(levels_then_outcome)
+        score[discrete] = with_last_column(information)
         if not discrete.all():
-            score[~discrete] = mutual_info_classif(values[train][:, ~discrete], y[train], random_state=seed + fold)
+            numbers = values[train][:, ~discrete]
+            score[~discrete] = mutual_info_classif(numbers, y[train], random_state=seed + fold)
+        scores.append(score)
     return pd.DataFrame(scores, columns=X.columns)
 
 
@@ -35,13 +44,35 @@ class CollinearityFilter(Selector):
     folds, the one in more pairs goes; where they are equal, the later column. Of the columns marked to go,
     the one in most pairs goes first, and a pair that has lost a member is settled.
 
+    Parameters
+    ----------
+    threshold : float, default 0.6
+        The absolute correlation from which a pair counts as collinear.
+    random_state : int, RandomState or None, default 0
+        Seeds the folds and the estimate of mutual information.
+
     Attributes
     ----------
-    correlation_ : Pearson's r; for a nominal column, the correlation ratio or Cramér's V,
-        corrected for chance.
-    mutual_information_ : (fold, column), for the columns that are in a pair.
-    pairs_ : each collinear pair, with its correlation and the member dropped.
-    dropped_ : the names of the dropped columns.
+    correlation_ : DataFrame
+        Pearson's r; for a nominal column, the correlation ratio or Cramér's V, corrected for chance.
+    mutual_information_ : DataFrame of shape (fold, column)
+        For the columns that are in a pair.
+    pairs_ : DataFrame
+        Each collinear pair, with its correlation and the member dropped.
+    dropped_ : list
+        The names of the dropped columns.
+
+    References
+    ----------
+    Kraskov, Stögbauer and Grassberger (2004). Estimating mutual information. Physical Review E 69.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> size = rng.normal(size=200)
+    >>> X = pd.DataFrame({"size": size, "rough_size": size + rng.normal(0, 0.8, 200)})
+    >>> CollinearityFilter().fit(X, size > 0).dropped_
+    ['rough_size']
     """
 
     def __init__(self, threshold: float = 0.6, random_state: Any = 0) -> None:
@@ -49,29 +80,74 @@ class CollinearityFilter(Selector):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> CollinearityFilter:
+        """Find the collinear pairs of ``X``, which must be complete, and choose the columns to drop."""
         X = as_frame(self, X, reset=True)
-        y, names = binary_target(self, X, y), X.columns
-        r, freedom = correlation(codes(X), nominal := is_nominal(X))
-        chance = np.minimum(np.maximum.outer(freedom, freedom) / (len(y) - 1), 0.999)  # many levels fit anything
-        r = np.where(nominal | nominal[:, None], np.sqrt(np.maximum(r**2 - chance, 0) / (1 - chance)), r)
-        found = np.argwhere(np.triu(abs(r) >= self.threshold - 1e-12, 1))
-        paired = X.iloc[:, np.unique(found)]
-        information = mutual_information(paired, y, self.random_state) if len(found) else pd.DataFrame()
-        pairs = pd.DataFrame({"first": names[found[:, 0]], "second": names[found[:, 1]], "r": r[tuple(found.T)]})
-        pairs = pairs.sort_values("r", key=lambda r: -r.abs().round(10), kind="stable", ignore_index=True)
-        position = {name: k for k, name in enumerate(information)}
-        first, second = (pairs[side].map(position).to_numpy(int) for side in ("first", "second"))
-        gaps = information.to_numpy()[:, first] - information.to_numpy()[:, second]
-        unsettled, dropped, self.dropped_ = np.ones(len(pairs), bool), np.empty(len(pairs), object), []
-        while unsettled.any():
-            load = np.bincount(np.r_[first[unsettled], second[unsettled]], minlength=len(position))
-            unclear = (abs(gaps.mean(axis=0)) <= gaps.std(axis=0, ddof=1)) & (load[first] != load[second])
-            losers = np.where(np.where(unclear, load[first] > load[second], gaps.mean(axis=0) < -1e-10), first, second)
-            loser = max(losers[unsettled], key=load.__getitem__)
-            settled = unsettled & ((first == loser) | (second == loser))
-            dropped[settled], unsettled = paired.columns[loser], unsettled & ~settled
-            self.dropped_.append(paired.columns[loser])
-        self.correlation_, self.mutual_information_ = pd.DataFrame(r, names, names), information
-        self.pairs_ = pairs.assign(dropped=dropped)
+        y = binary_target(self, X, y)
+        names = X.columns
+
+        r = _correlation_beyond_chance(X)
+        collinear = abs(r) >= self.threshold - 1e-12
+        first, second = np.nonzero(np.triu(collinear, k=1))
+        pairs = pd.DataFrame({"first": names[first], "second": names[second], "r": r[first, second]})
+        pairs = pairs.sort_values("r", key=_strongest_first, kind="stable", ignore_index=True)
+
+        information = pd.DataFrame()
+        if len(pairs):
+            paired = X.iloc[:, np.union1d(first, second)]
+            information = mutual_information(paired, y, self.random_state)
+        dropped_in_order, dropped_from_pair = _settle_pairs(pairs, information)
+
+        self.correlation_ = pd.DataFrame(r, index=names, columns=names)
+        self.mutual_information_ = information
+        self.pairs_ = pairs.assign(dropped=dropped_from_pair)
+        self.dropped_ = dropped_in_order
         self.kept_ = np.flatnonzero(~names.isin(self.dropped_))
         return self
+
+
+def _correlation_beyond_chance(X: pd.DataFrame) -> np.ndarray:
+    """Correlations, less what a nominal column would reach by chance: many levels fit anything."""
+    nominal = is_nominal(X)
+    r, freedom = correlation(codes(X), nominal)
+    chance = np.minimum(np.maximum.outer(freedom, freedom) / (len(X) - 1), 0.999)
+    corrected = np.sqrt(np.maximum(r**2 - chance, 0) / (1 - chance))
+    either_nominal = np.logical_or.outer(nominal, nominal)
+    return np.where(either_nominal, corrected, r)
+
+
+def _strongest_first(r: pd.Series) -> pd.Series:
+    """A sort key, rounded so that floating-point error does not decide between equal pairs."""
+    return -r.abs().round(10)
+
+
+def _settle_pairs(pairs: pd.DataFrame, information: pd.DataFrame) -> tuple[list[Any], np.ndarray]:
+    """Drop columns until no pair is whole. Gives their names in order, and the name that each pair lost."""
+    position = {name: k for k, name in enumerate(information.columns)}
+    first = pairs["first"].map(position).to_numpy(int)
+    second = pairs["second"].map(position).to_numpy(int)
+    by_fold = information.to_numpy()
+    lead_of_first = by_fold[:, first] - by_fold[:, second]
+
+    dropped_in_order = []
+    dropped_from_pair = np.empty(len(pairs), object)
+    unsettled = np.ones(len(pairs), bool)
+    while unsettled.any():
+        members = np.concatenate([first[unsettled], second[unsettled]])
+        pair_count = np.bincount(members, minlength=len(position))
+        first_loses = _first_loses(lead_of_first, pair_count[first], pair_count[second])
+        marked = np.where(first_loses, first, second)[unsettled]
+        loser = marked[pair_count[marked].argmax()]
+
+        settled = unsettled & ((first == loser) | (second == loser))
+        dropped_in_order.append(information.columns[loser])
+        dropped_from_pair[settled] = information.columns[loser]
+        unsettled = unsettled & ~settled
+    return dropped_in_order, dropped_from_pair
+
+
+def _first_loses(lead: np.ndarray, pairs_of_first: np.ndarray, pairs_of_second: np.ndarray) -> np.ndarray:
+    """Whether each pair's first member is the one to go, from its (fold, pair) lead in information."""
+    mean_lead = lead.mean(axis=0)
+    within_noise = abs(mean_lead) <= lead.std(axis=0, ddof=1)
+    decided_by_count = within_noise & (pairs_of_first != pairs_of_second)
+    return np.where(decided_by_count, pairs_of_first > pairs_of_second, mean_lead < -1e-10)

@@ -9,7 +9,9 @@ from scipy.spatial import KDTree
 from ..stats.association import codes
 from .design import fit_design
 
-ROUNDS, BLUR = 5, 0.05  # in standard deviations
+ROUNDS = 5
+BLUR = 0.05  # in standard deviations
+RIDGE = 1e-3  # keeps collinear indicators solvable
 
 
 def impute_for_inference(shared: tuple[pd.DataFrame, np.ndarray], seed: int) -> pd.DataFrame:
@@ -20,23 +22,45 @@ def impute_for_inference(shared: tuple[pd.DataFrame, np.ndarray], seed: int) -> 
     uncertainty of its coefficients, and each gap takes the value of a patient with a similar prediction.
     """
     X, outcome = shared
-    rng, values, design = np.random.default_rng(seed), codes(X), fit_design(X, "robust")
+    rng = np.random.default_rng(seed)
+    values = codes(X)
+    design = fit_design(X, "robust")
     missing = np.isnan(values)
-    donor = np.tile(np.arange(len(X))[:, None], X.shape[1])  # the row that each cell's value comes from
-    gaps = np.flatnonzero(missing.any(axis=0))
-    for j in gaps:
-        donor[missing[:, j], j] = rng.choice(np.flatnonzero(~missing[:, j]), missing[:, j].sum())
-    for j in np.tile(gaps, ROUNDS):
-        Z, known = design(np.take_along_axis(values, donor, 0)), np.flatnonzero(~missing[:, j])
-        A, target = (
-            np.column_stack([np.ones(len(Z)), Z[:, design.source != j], outcome]),
-            Z[known][:, design.source == j],
-        )
-        fitted, drawn = (
-            np.linalg.solve(A[known].T * w @ A[known] + 1e-3 * np.eye(A.shape[1]), A[known].T * w @ target)
-            for w in (1.0, rng.exponential(size=len(known)))
-        )
-        # With few distinct predictions the same handful of donors would serve everyone, so both are blurred.
-        pool, wanted = (rng.normal(p, BLUR) for p in (A[known] @ fitted, A[missing[:, j]] @ drawn))
-        donor[missing[:, j], j] = known[KDTree(pool).query(wanted)[1]]
-    return pd.DataFrame({name: X[name].array[donor[:, j]] for j, name in enumerate(X)}, X.index)
+    incomplete_columns = np.flatnonzero(missing.any(axis=0))
+
+    # The row that each cell's value comes from: its own if observed, and to begin with a random one if not.
+    donor = np.tile(np.arange(len(X))[:, None], X.shape[1])
+    for j in incomplete_columns:
+        gaps = missing[:, j]
+        donor[gaps, j] = rng.choice(np.flatnonzero(~gaps), gaps.sum())
+
+    for _ in range(ROUNDS):
+        for j in incomplete_columns:
+            Z = design(np.take_along_axis(values, donor, axis=0))
+            own = design.source == j
+            predictors = np.column_stack([np.ones(len(Z)), Z[:, ~own], outcome])
+            gaps = missing[:, j]
+            known = np.flatnonzero(~gaps)
+            donor[gaps, j] = _match_donors(predictors, Z[known][:, own], known, gaps, rng)
+
+    completed = {name: X[name].array[donor[:, j]] for j, name in enumerate(X)}
+    return pd.DataFrame(completed, index=X.index)
+
+
+def _match_donors(
+    predictors: np.ndarray, target: np.ndarray, known: np.ndarray, gaps: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """For each gap, the row among ``known`` whose predicted value is nearest."""
+    fitted_coef = _least_squares(predictors[known], target, weight=1.0)
+    drawn_coef = _least_squares(predictors[known], target, weight=rng.exponential(size=len(known)))
+    # With few distinct predictions the same handful of donors would serve everyone, so both are blurred.
+    offered = rng.normal(predictors[known] @ fitted_coef, BLUR)
+    wanted = rng.normal(predictors[gaps] @ drawn_coef, BLUR)
+    _, nearest = KDTree(offered).query(wanted)
+    return known[nearest]
+
+
+def _least_squares(predictors: np.ndarray, target: np.ndarray, weight: np.ndarray | float) -> np.ndarray:
+    weighted = predictors.T * weight
+    cross_products = weighted @ predictors + RIDGE * np.eye(predictors.shape[1])
+    return np.linalg.solve(cross_products, weighted @ target)

@@ -14,31 +14,48 @@ from scipy.special import expit
 
 Layer = Callable[[np.ndarray], np.ndarray]
 
+# The columns of a finished model's output.
+RISK = 0
+CALL = 1
+
 
 def in_blocks(layer: Layer, Z: np.ndarray, rows: int = 256) -> np.ndarray:
     """Apply a layer a few rows at a time, which bounds memory and stays in the processor's cache."""
-    return np.concatenate([layer(Z[start : start + rows]) for start in range(0, max(len(Z), 1), rows)])
+    starts = range(0, max(len(Z), 1), rows)  # no rows still make one block, so the result has its columns
+    blocks = [layer(Z[start : start + rows]) for start in starts]
+    return np.concatenate(blocks)
 
 
 def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    centre = B.mean(axis=0)
-    A, B = A - centre, B - centre
+    """The squared Euclidean distance from each row of ``A`` to each row of ``B``."""
+    centre = B.mean(axis=0)  # centring keeps large values from cancelling
+    A = A - centre
+    B = B - centre
+    # One matrix product gives -2ab + a² + b² for every pair.
     left = np.column_stack([-2 * A, (A**2).sum(axis=1), np.ones(len(A))])
-    D = left @ np.column_stack([B, np.ones(len(B)), (B**2).sum(axis=1)]).T
-    return np.maximum(D, 0, out=D)
+    right = np.column_stack([B, np.ones(len(B)), (B**2).sum(axis=1)])
+    distances = left @ right.T
+    return np.maximum(distances, 0, out=distances)
 
 
 def rbf(distances: np.ndarray, gamma: float) -> np.ndarray:
-    K = distances * -gamma
-    return np.exp(K, out=K)
+    """The radial basis function kernel, from squared distances."""
+    exponent = distances * -gamma
+    return np.exp(exponent, out=exponent)
 
 
 def neighbour_votes(distances: np.ndarray, y: np.ndarray, weight: np.ndarray, ks: np.ndarray) -> np.ndarray:
     """The weighted share of events among the k nearest columns, for each k. Earlier columns win ties."""
     most = min(int(ks.max()), len(y))
-    keys = (distances * 1e6 + 0.5).astype(np.int64) << 20 | np.arange(len(y))
-    nearest = np.sort(np.partition(keys, most - 1, axis=1)[:, :most], axis=1) & 0xFFFFF
-    shares = (weight * y)[nearest].cumsum(axis=1) / weight[nearest].cumsum(axis=1)
+    # A key holds the rounded distance in its high bits and the column in its low 20, so one sort orders both.
+    rounded = (distances * 1e6 + 0.5).astype(np.int64)
+    keys = (rounded << 20) | np.arange(len(y))
+    smallest_keys = np.partition(keys, most - 1, axis=1)[:, :most]
+    nearest = np.sort(smallest_keys, axis=1) & 0xFFFFF
+
+    events = (weight * y)[nearest].cumsum(axis=1)
+    patients = weight[nearest].cumsum(axis=1)
+    shares = events / patients
     return shares[:, np.minimum(ks, most) - 1]
 
 
@@ -54,16 +71,28 @@ class Design:
     centre: np.ndarray
     scale: np.ndarray
 
+    @property
+    def is_indicator(self) -> np.ndarray:
+        """Which model columns stand for one level of a category."""
+        return ~np.isnan(self.level)
+
     def __call__(self, values: np.ndarray) -> np.ndarray:
         Z = np.clip(values[:, self.source], self.low, self.high)
-        flag, logged = ~np.isnan(self.level), self.log_unit > 0
-        Z[:, flag] = np.where(np.isnan(Z[:, flag]), np.nan, Z[:, flag] == self.level[flag])
-        Z[:, logged] = np.sign(Z[:, logged]) * np.log1p(np.abs(Z[:, logged]) / self.log_unit[logged])
+
+        indicator = self.is_indicator
+        categories = Z[:, indicator]
+        Z[:, indicator] = np.where(np.isnan(categories), np.nan, categories == self.level[indicator])
+
+        logged = self.log_unit > 0
+        skewed = Z[:, logged]
+        Z[:, logged] = np.sign(skewed) * np.log1p(np.abs(skewed) / self.log_unit[logged])
         return np.ascontiguousarray((Z - self.centre) / self.scale)
 
 
 @dataclass
 class Linear:
+    """Weighted sums of the columns; ``weights`` is (input, output)."""
+
     weights: np.ndarray
     bias: np.ndarray
 
@@ -73,7 +102,8 @@ class Linear:
 
 def linear(weights: np.ndarray | float, bias: float = 0.0) -> Linear:
     """A linear layer with one output."""
-    return Linear(np.reshape(weights, (-1, 1)) * 1.0, np.array([bias], float))
+    as_column = np.reshape(weights, (-1, 1)) * 1.0
+    return Linear(as_column, np.array([bias], float))
 
 
 @dataclass
@@ -85,21 +115,29 @@ class Kernel:
     intercept: float
     gamma: float
 
+    def _weighted_similarity(self, Z: np.ndarray) -> np.ndarray:
+        return rbf(squared_distances(Z, self.rows), self.gamma) @ self.coef
+
     def __call__(self, Z: np.ndarray) -> np.ndarray:
-        margin = in_blocks(lambda block: rbf(squared_distances(block, self.rows), self.gamma) @ self.coef, Z)
+        margin = in_blocks(self._weighted_similarity, Z)
         return margin[:, None] + self.intercept
 
 
 @dataclass
 class Neighbours:
+    """The weighted share of events among the ``k`` nearest training rows."""
+
     rows: np.ndarray
     y: np.ndarray
     weight: np.ndarray
     k: int
 
+    def _votes(self, Z: np.ndarray) -> np.ndarray:
+        distances = squared_distances(Z, self.rows)
+        return neighbour_votes(distances, self.y, self.weight, np.array([self.k]))
+
     def __call__(self, Z: np.ndarray) -> np.ndarray:
-        k = np.array([self.k])
-        return in_blocks(lambda block: neighbour_votes(squared_distances(block, self.rows), self.y, self.weight, k), Z)
+        return in_blocks(self._votes, Z)
 
 
 @dataclass
@@ -112,21 +150,26 @@ class Trees:
     def __call__(self, Z: np.ndarray) -> np.ndarray:
         from .kernels.trees import descend  # Numba is slow to import
 
-        return descend(self.nodes, self.roots, np.ascontiguousarray(Z))[:, None]
+        total = descend(self.nodes, self.roots, np.ascontiguousarray(Z))
+        return total[:, None]
 
 
 @dataclass
 class Sigmoid:
+    """From log odds to a probability."""
+
     def __call__(self, Z: np.ndarray) -> np.ndarray:
         return expit(Z)
 
 
 @dataclass
 class Above:
+    """One where a value is above ``cut``, and zero elsewhere."""
+
     cut: float = 0.0
 
     def __call__(self, Z: np.ndarray) -> np.ndarray:
-        return (self.cut < Z) * 1.0
+        return (self.cut < Z).astype(float)
 
 
 @dataclass
@@ -134,11 +177,17 @@ class Rising:
     """Takes (risk, call) pairs for successive horizons, and averages any run of risks that would fall."""
 
     def __call__(self, Z: np.ndarray) -> np.ndarray:
-        risk, Z = Z[:, ::2], Z.copy()
-        for i in range(count := risk.shape[1]):  # isotonic regression by its max-min formula
-            means = [[risk[:, j : k + 1].mean(axis=1) for k in range(i, count)] for j in range(i + 1)]
-            Z[:, 2 * i] = np.min(means, axis=1).max(axis=0)
-        return Z
+        risks = Z[:, RISK::2]
+        horizons = risks.shape[1]
+        result = Z.copy()
+        # Isotonic regression by its max-min formula, over the runs of horizons that hold this one.
+        for horizon in range(horizons):
+            lowest_means = []
+            for first in range(horizon + 1):
+                means = [risks[:, first : last + 1].mean(axis=1) for last in range(horizon, horizons)]
+                lowest_means.append(np.min(means, axis=0))
+            result[:, 2 * horizon + RISK] = np.max(lowest_means, axis=0)
+        return result
 
 
 @dataclass
@@ -179,30 +228,45 @@ class Imputation:
 
     def draws(self, values: np.ndarray) -> np.ndarray:
         """The network's (draw, row, design column) output, on the scale of the data."""
-        H = self.network[0](np.nan_to_num(self.design(values)))[None]
+        inputs = np.nan_to_num(self.design(values))
+        units = self.network[0](inputs)[None]  # the first layer has no dropout, so all draws share it
         for layer, mask in zip(self.network[1:], self.masks):
-            H = np.maximum(H, np.exp(np.minimum(H, 0)) - 1)  # ELU
-            H = H @ (mask[:, :, None] * layer.weights) + layer.bias
-        return H * self.design.scale + self.design.centre
+            units = np.maximum(units, np.exp(np.minimum(units, 0)) - 1)  # ELU
+            weights_by_draw = mask[:, :, None] * layer.weights
+            units = units @ weights_by_draw + layer.bias
+        return units * self.design.scale + self.design.centre
 
     def _fill(self, values: np.ndarray) -> np.ndarray:
         output = self.draws(values)
         filled = np.repeat(values[:, None, :], len(output) + 1, axis=1)
-        for j in np.flatnonzero(np.isnan(values).any(axis=0)):
-            rows, own, seen = (np.isnan(values[:, j]), np.flatnonzero(self.design.source == j), self.admissible[j])
-            drawn = output[:, :, own][:, rows]
-            drawn = np.concatenate([drawn.mean(axis=0, keepdims=True), drawn])
-            if np.isnan(self.design.level[own[0]]):
-                filled[rows, :, j] = seen[np.searchsorted((seen[1:] + seen[:-1]) / 2, drawn[:, :, 0])].T
+        for column in np.flatnonzero(np.isnan(values).any(axis=0)):
+            gaps = np.isnan(values[:, column])
+            own = np.flatnonzero(self.design.source == column)
+            drawn = output[:, :, own][:, gaps]
+            merged_then_drawn = np.concatenate([drawn.mean(axis=0, keepdims=True), drawn])
+            if self.design.is_indicator[own[0]]:
+                likeliest = merged_then_drawn.argmax(axis=2)
+                imputed = self.design.level[own][likeliest]
             else:
-                filled[rows, :, j] = self.design.level[own][drawn.argmax(axis=2)].T
+                imputed = _nearest(self.admissible[column], merged_then_drawn.squeeze(axis=2))
+            filled[gaps, :, column] = imputed.T
         return filled
+
+    def _merged(self, values: np.ndarray) -> np.ndarray:
+        return self._fill(values)[:, 0]
 
     def multiple(self, values: np.ndarray) -> np.ndarray:
         """(row, 1 + draws, column): the merged imputation, then each draw."""
         return in_blocks(self._fill, values)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        values, incomplete = values.copy(), np.isnan(values).any(axis=1)
-        values[incomplete] = in_blocks(lambda block: self._fill(block)[:, 0], values[incomplete])
-        return values
+        incomplete = np.isnan(values).any(axis=1)
+        completed = values.copy()
+        completed[incomplete] = in_blocks(self._merged, completed[incomplete])
+        return completed
+
+
+def _nearest(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """For each wanted number, the nearest of the ascending values."""
+    midpoints = (ascending[1:] + ascending[:-1]) / 2
+    return ascending[np.searchsorted(midpoints, wanted)]

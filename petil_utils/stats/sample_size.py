@@ -10,21 +10,42 @@ import math
 CRITERIA = ("Shrinkage of at most 10%", "Optimism in R² of at most 0.05", "Overall risk to within 0.05")
 
 
-def _criteria(parameters: int, ceiling: float, r2: float | None, precision: float) -> dict[str, int]:
-    r2 = r2 or 0.15 * ceiling
-    sizes = [parameters / ((s - 1) * math.log(1 - r2 / s)) for s in (0.9, r2 / (r2 + 0.05 * ceiling))]
-    return dict(zip(CRITERIA, map(math.ceil, [*sizes, precision])))
+def _size_for_shrinkage(parameters: int, r2: float, shrinkage: float) -> float:
+    return parameters / ((shrinkage - 1) * math.log(1 - r2 / shrinkage))
+
+
+def _criteria(parameters: int, highest_r2: float, r2: float | None, size_for_precision: float) -> dict[str, int]:
+    if not r2:
+        r2 = 0.15 * highest_r2
+    shrinkage_for_optimism = r2 / (r2 + 0.05 * highest_r2)
+    sizes = [
+        _size_for_shrinkage(parameters, r2, 0.9),
+        _size_for_shrinkage(parameters, r2, shrinkage_for_optimism),
+        size_for_precision,
+    ]
+    return {criterion: math.ceil(size) for criterion, size in zip(CRITERIA, sizes)}
 
 
 def riley_binary(parameters: int, prevalence: float, r2: float | None = None) -> dict[str, int]:
-    p = prevalence
-    return _criteria(parameters, 1 - (p**p * (1 - p) ** (1 - p)) ** 2, r2, (1.96 / 0.05) ** 2 * p * (1 - p))
+    """The patients needed to meet each of ``CRITERIA``, for a binary outcome.
+
+    ``parameters`` counts the candidate predictor parameters, and ``r2`` is the expected Cox-Snell R-squared.
+    """
+    null_likelihood = prevalence**prevalence * (1 - prevalence) ** (1 - prevalence)  # of one patient
+    highest_r2 = 1 - null_likelihood**2
+    size_for_precision = (1.96 / 0.05) ** 2 * prevalence * (1 - prevalence)
+    return _criteria(parameters, highest_r2, r2, size_for_precision)
 
 
 def riley_survival(
     parameters: int, rate: float, horizon: float, follow_up: float, r2: float | None = None
 ) -> dict[str, int]:
-    """``rate`` is events per person-year and ``follow_up`` the mean years, under a constant hazard."""
-    events, risk = rate * follow_up, 1 - math.exp(-rate * horizon)
-    precision = (1.96 * horizon * (1 - risk) / 0.05) ** 2 * rate / follow_up
-    return _criteria(parameters, 1 - math.exp(2 * events * (math.log(events) - 1)), r2, precision)
+    """The patients needed to meet each of ``CRITERIA``, for the risk of an event by ``horizon`` years.
+
+    ``rate`` is events per person-year and ``follow_up`` the mean years, under a constant hazard.
+    """
+    events_per_patient = rate * follow_up
+    highest_r2 = 1 - math.exp(2 * events_per_patient * (math.log(events_per_patient) - 1))
+    risk = 1 - math.exp(-rate * horizon)
+    size_for_precision = (1.96 * horizon * (1 - risk) / 0.05) ** 2 * rate / follow_up
+    return _criteria(parameters, highest_r2, r2, size_for_precision)
