@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,30 +20,48 @@ from .folds import subsample
 from .forest import grow_forest
 from .kernels.trees import LEFT, VALUE, descend, grow, rank_columns
 from .layers import Kernel, Layer, Neighbours, Trees, neighbour_votes, rbf, squared_distances
-from .svm import as_layer, fit_kernel
+from .svm import as_layer, fit_kernel, total_variance
 
-SVM_CS, SVM_GAMMAS = (0.25, 1.0, 4.0), (0.03, 0.125, 0.5)  # gamma is divided by the total variance
-BAGS, BAG_SHARE = 10, 0.3
+SVM_CS = (0.25, 1.0, 4.0)
+SVM_GAMMAS = (0.03, 0.125, 0.5)  # each is divided by the total variance
+BAGS = 10
+BAG_SHARE = 0.3
 NEIGHBOURS = (15, 45, 135)
-STAGES, ADABOOST_RATE, BOOSTING_RATE, BOOSTING_DEPTHS, BOOSTING_LEAF = (25, 50, 100), 0.5, 0.1, (1, 3), 20
-FOREST_TREES, FOREST_LEAVES = 100, (5, 20)
+STAGES = (25, 50, 100)  # the numbers of boosting rounds that are compared
+ADABOOST_RATE = 0.5
+BOOSTING_RATE = 0.1
+BOOSTING_DEPTHS = (1, 3)
+BOOSTING_LEAF = 20
+FOREST_TREES = 100
+FOREST_LEAVES = (5, 20)
 
 
 class Candidate(NamedTuple):
+    """One setting of a learner, with its out-of-fold scores. ``finish()`` fits it on all rows."""
+
     settings: dict[str, Any]
     scores: np.ndarray
     finish: Callable[[], Layer]
 
 
+class Round(NamedTuple):
+    """One round of boosting: the tree that it added, and every row's score so far."""
+
+    nodes: np.ndarray
+    score: np.ndarray
+
+
 @dataclass
 class Problem:
+    """The rows and folds that all learners are given, and the work on them that is done only once."""
+
     Z: np.ndarray
     y: np.ndarray
     folds: list[tuple[np.ndarray, np.ndarray]]  # training weights, held-out rows
     weight: np.ndarray  # for the final fit
     kernel_rows: int
     seed: int
-    tuned: dict[str, dict[str, float]] = field(default_factory=dict)
+    tuned: dict[str, dict[str, float]] = field(default_factory=dict)  # the settings of learners already tuned
 
     @cached_property
     def near(self) -> np.ndarray:
@@ -51,137 +70,205 @@ class Problem:
 
     @cached_property
     def distances(self) -> np.ndarray:
+        """Squared distances from every row to the rows in ``near``."""
         return squared_distances(self.Z, self.Z[self.near])
 
     @cached_property
     def ranked(self) -> tuple[np.ndarray, np.ndarray]:
+        """The columns as the tree grower takes them."""
         return rank_columns(self.Z)
 
     def out_of_fold(self, predict: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
         """(candidate, row), from ``predict(training weights, held-out rows)``, which gives (row, candidate)."""
         scores = np.concatenate([predict(weight, rows) for weight, rows in self.folds])
-        return scores[np.argsort(np.concatenate([rows for _, rows in self.folds]))].T
+        held_out_rows = np.concatenate([rows for _, rows in self.folds])
+        return scores[np.argsort(held_out_rows)].T
+
+
+def _fit_bag(K: np.ndarray, y: np.ndarray, weight: np.ndarray, C: float, seed: int) -> tuple[np.ndarray, float]:
+    """The mean coefficients and intercept of SVMs on balanced samples, which give their mean margin."""
+    rng = np.random.default_rng(seed)
+    draws_per_class = max(2, round(BAG_SHARE * weight.sum() / 2))
+    event_weight = weight * y
+    other_weight = weight * (1 - y)
+    total_coef = np.zeros(len(y))
+    total_intercept = 0.0
+    for _ in range(BAGS):
+        event_counts = rng.multinomial(draws_per_class, event_weight / event_weight.sum())
+        other_counts = rng.multinomial(draws_per_class, other_weight / other_weight.sum())
+        counts = event_counts + other_counts
+        rows = np.flatnonzero(counts)
+        K_drawn = K.take(rows[:, None] * len(K) + rows)  # K[np.ix_(rows, rows)], but faster
+        coef, intercept = fit_kernel(K_drawn, y[rows], counts[rows].astype(float), C)
+        total_coef[rows] += coef
+        total_intercept += intercept
+    return total_coef / BAGS, total_intercept / BAGS
 
 
 def _svms(p: Problem, gamma: float, Cs: tuple[float, ...], bagged: bool) -> Iterator[Candidate]:
-    K_all, y = rbf(p.distances, gamma), p.y[p.near]
-    K = K_all if len(p.near) == len(p.y) else K_all[p.near]
+    """A candidate for each C, all on one kernel."""
+    y = p.y[p.near]
+    K_all = rbf(p.distances, gamma)
+    K = K_all
+    if len(p.near) < len(p.y):
+        K = K_all[p.near]
 
-    def fit(weight: np.ndarray, C: float) -> np.ndarray:
-        """Coefficients, then the intercept. The mean margin of a bag of SVMs is itself one such sum."""
-        weight = weight[p.near]
-        if not bagged:
-            return np.r_[fit_kernel(K, y, weight, C)]
-        rng, total = np.random.default_rng(p.seed), np.zeros(len(y) + 1)
-        draws = max(2, round(BAG_SHARE * weight.sum() / 2))
-        for _ in range(BAGS):
-            counts = np.sum([rng.multinomial(draws, w / w.sum()) for w in (weight * y, weight * (1 - y))], axis=0)
-            rows = np.flatnonzero(counts)
-            total[np.r_[rows, -1]] += np.r_[
-                fit_kernel(K.take(rows[:, None] * len(K) + rows), y[rows], counts[rows] * 1.0, C)
-            ]
-        return total / BAGS
+    def fit(weight: np.ndarray, C: float) -> tuple[np.ndarray, float]:
+        if bagged:
+            return _fit_bag(K, y, weight[p.near], C, p.seed)
+        return fit_kernel(K, y, weight[p.near], C)
 
     def predict(weight: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        fits = np.transpose([fit(weight, C) for C in Cs])
-        return K_all[rows] @ fits[:-1] + fits[-1]
+        coefs = np.empty((len(Cs), len(y)))
+        intercepts = np.empty(len(Cs))
+        for c, C in enumerate(Cs):
+            coefs[c], intercepts[c] = fit(weight, C)
+        return K_all[rows] @ coefs.T + intercepts
 
     def finish(C: float) -> Kernel:
-        fitted = fit(p.weight, C)
-        return as_layer(p.Z[p.near], fitted[:-1], fitted[-1], gamma)
+        coef, intercept = fit(p.weight, C)
+        return as_layer(p.Z[p.near], coef, intercept, gamma)
 
     for C, scores in zip(Cs, p.out_of_fold(predict)):
         yield Candidate({"C": C, "gamma": gamma}, scores, partial(finish, C))
 
 
 def svm(p: Problem) -> Iterator[Candidate]:
+    """RBF support vector machines, over a grid of C and gamma."""
     for gamma in SVM_GAMMAS:
-        yield from _svms(p, gamma / (p.Z.var(axis=0).sum() or 1), SVM_CS, bagged=False)
+        yield from _svms(p, gamma / total_variance(p.Z), SVM_CS, bagged=False)
 
 
 def bagged_svm(p: Problem) -> Iterator[Candidate]:
-    return _svms(p, p.tuned["SVM"]["gamma"], (p.tuned["SVM"]["C"],), bagged=True)
+    """A bag of SVMs at the settings of the single SVM, which must be tuned first."""
+    settings = p.tuned["SVM"]
+    return _svms(p, settings["gamma"], (settings["C"],), bagged=True)
 
 
 def knn(p: Problem) -> Iterator[Candidate]:
-    ks = np.unique(np.minimum(NEIGHBOURS, max(3, len(p.near) // 3)))
+    """The k nearest neighbours, with k held to a third of the rows."""
+    largest_k = max(3, len(p.near) // 3)
+    ks = np.unique(np.minimum(NEIGHBOURS, largest_k))
+    y = p.y[p.near]
 
     def predict(weight: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        known = weight[p.near] > 0
-        return neighbour_votes(p.distances[rows][:, known], p.y[p.near][known], weight[p.near][known], ks)
+        weight = weight[p.near]
+        training = weight > 0
+        return neighbour_votes(p.distances[rows][:, training], y[training], weight[training], ks)
+
+    def finish(k: int) -> Neighbours:
+        return Neighbours(p.Z[p.near], y, p.weight[p.near], k)
 
     for k, scores in zip(ks.tolist(), p.out_of_fold(predict)):
-        yield Candidate({"k": k}, scores, partial(Neighbours, p.Z[p.near], p.y[p.near], p.weight[p.near], k))
+        yield Candidate({"k": k}, scores, partial(finish, k))
 
 
 def forest(p: Problem) -> Iterator[Candidate]:
-    def fit(weight: np.ndarray, leaf: int) -> Trees:
-        return grow_forest(p.ranked, p.y, weight, FOREST_TREES, p.seed, leaf)[0]
+    """Random forests, over the least size of a leaf."""
 
-    scores = p.out_of_fold(lambda weight, rows: np.hstack([fit(weight, leaf)(p.Z[rows]) for leaf in FOREST_LEAVES]))
-    for leaf, each in zip(FOREST_LEAVES, scores):
-        yield Candidate({"leaf": leaf}, each, partial(fit, p.weight, leaf))
+    def fit(weight: np.ndarray, leaf: int) -> Trees:
+        trees, _ = grow_forest(p.ranked, p.y, weight, FOREST_TREES, p.seed, min_leaf=leaf)
+        return trees
+
+    def predict(weight: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        forests = [fit(weight, leaf) for leaf in FOREST_LEAVES]
+        return np.hstack([trees(p.Z[rows]) for trees in forests])
+
+    for leaf, scores in zip(FOREST_LEAVES, p.out_of_fold(predict)):
+        yield Candidate({"leaf": leaf}, scores, partial(fit, p.weight, leaf))
 
 
 def _tree(p: Problem, target: np.ndarray, weight: np.ndarray, depth: int, leaf: float) -> np.ndarray:
-    return grow(*p.ranked, target, weight, 1, False, p.Z.shape[1], depth, leaf, p.seed)[0]
+    """The nodes of one regression tree that sees every row and column."""
+    bins, limits = p.ranked
+    nodes, _, _ = grow(
+        bins,
+        limits,
+        target,
+        weight,
+        n_trees=1,
+        bootstrap=False,
+        max_features=p.Z.shape[1],
+        max_depth=depth,
+        min_leaf=leaf,
+        seed=p.seed,
+    )
+    return nodes
 
 
 def _leaves(nodes: np.ndarray, Z: np.ndarray) -> np.ndarray:
-    return descend(nodes, np.zeros(1, np.int64), Z)
+    """The value of the leaf that each row reaches in one tree."""
+    roots = np.zeros(1, np.int64)
+    return descend(nodes, roots, Z)
 
 
-def adaboost_rounds(p: Problem, weight: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def adaboost_rounds(p: Problem, weight: np.ndarray) -> Iterator[Round]:
     """Discrete AdaBoost on stumps: each round's tree, and the running score of every row."""
-    score, sign = np.zeros(len(p.y)), 2.0 * p.y - 1
+    score = np.zeros(len(p.y))
+    sign = 2.0 * p.y - 1
     while True:
         focus = weight * np.exp(-sign * score / 2)
         focus /= focus.sum()
-        nodes = _tree(p, p.y * 1.0, focus, 1, 1e-12)
+        nodes = _tree(p, p.y.astype(float), focus, depth=1, leaf=1e-12)
         nodes[:, VALUE] = np.where(nodes[:, VALUE] > 0.5, 1, -1)
         votes = _leaves(nodes, p.Z)
-        say = ADABOOST_RATE * -logit(np.clip(focus @ (votes != sign), 1e-3, 0.5))
-        nodes[:, VALUE] *= say
-        score = score + say * votes
-        yield nodes, score
+
+        error_rate = np.clip(focus @ (votes != sign), 1e-3, 0.5)
+        vote_weight = ADABOOST_RATE * -logit(error_rate)
+        nodes[:, VALUE] *= vote_weight
+        score = score + vote_weight * votes
+        yield Round(nodes, score)
 
 
-def boosting_rounds(p: Problem, weight: np.ndarray, depth: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def boosting_rounds(p: Problem, weight: np.ndarray, depth: int) -> Iterator[Round]:
     """Histogram gradient boosting of the log loss by Newton steps, from even odds."""
     score = np.zeros(len(p.y))
     leaf = min(BOOSTING_LEAF, weight.sum() / 10) / 4  # a patient's curvature is at most a quarter
     while True:
         risk = np.clip(expit(score), 1e-4, 1 - 1e-4)
         curvature = risk * (1 - risk)
-        nodes = _tree(p, (p.y - risk) / curvature, weight * curvature, depth, leaf)
+        newton_step = (p.y - risk) / curvature
+        nodes = _tree(p, newton_step, weight * curvature, depth, leaf)
         nodes[:, VALUE] *= BOOSTING_RATE
         score = score + _leaves(nodes, p.Z)
-        yield nodes, score
+        yield Round(nodes, score)
 
 
-def _staged(p: Problem, rounds: Callable[..., Iterator[Any]], **settings: float) -> Iterator[Candidate]:
+def _joined(trees: list[np.ndarray]) -> Trees:
+    """Separate trees as one table of nodes, their links shifted to where each tree now starts."""
+    sizes = np.array([len(nodes) for nodes in trees])
+    roots = sizes.cumsum() - sizes
+    for nodes, root in zip(trees, roots):
+        nodes[:, LEFT] += root
+    return Trees(np.concatenate(trees), roots)
+
+
+def _staged(p: Problem, rounds: Callable[..., Iterator[Round]], **settings: float) -> Iterator[Candidate]:
     """One run of boosting scores every number of rounds."""
 
     def predict(weight: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        run = zip(range(1, max(STAGES) + 1), rounds(p, weight, **settings))
-        return np.transpose([score[rows] for count, (_, score) in run if count in STAGES])
+        run = islice(rounds(p, weight, **settings), max(STAGES))
+        scores = []
+        for count, latest in enumerate(run, start=1):
+            if count in STAGES:
+                scores.append(latest.score[rows])
+        return np.transpose(scores)
 
     def finish(stage: int) -> Layer:
-        trees = [nodes for _, (nodes, _) in zip(range(stage), rounds(p, p.weight, **settings))]
-        roots = np.cumsum([0, *map(len, trees[:-1])])
-        for nodes, root in zip(trees, roots):
-            nodes[:, LEFT] += root
-        return Trees(np.concatenate(trees), roots)
+        run = islice(rounds(p, p.weight, **settings), stage)
+        return _joined([each.nodes for each in run])
 
     for stage, scores in zip(STAGES, p.out_of_fold(predict)):
         yield Candidate({**settings, "rounds": stage}, scores, partial(finish, stage))
 
 
 def adaboost(p: Problem) -> Iterator[Candidate]:
+    """AdaBoost, over the number of rounds."""
     return _staged(p, adaboost_rounds)
 
 
 def boosting(p: Problem) -> Iterator[Candidate]:
+    """Gradient boosting, over the depth of its trees and the number of rounds."""
     for depth in BOOSTING_DEPTHS:
         yield from _staged(p, boosting_rounds, depth=depth)
 

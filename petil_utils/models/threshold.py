@@ -23,14 +23,20 @@ def mcc_curve(margin: np.ndarray, y: np.ndarray) -> pd.DataFrame:
     values, index = np.unique(margin.round(9), return_inverse=True)
     if len(values) == 1:
         return pd.DataFrame({"cut": values, "mcc": 0.0})
-    fn, tn = (np.bincount(index, y == side).cumsum()[:-1] for side in (1, 0))
-    return pd.DataFrame({"cut": (values[1:] + values[:-1]) / 2, "mcc": mcc(y.sum() - fn, fn, tn, (1 - y).sum() - tn)})
+    cuts = (values[1:] + values[:-1]) / 2
+    false_negatives = np.bincount(index, weights=y == 1).cumsum()[:-1]
+    true_negatives = np.bincount(index, weights=y == 0).cumsum()[:-1]
+    true_positives = y.sum() - false_negatives
+    false_positives = (1 - y).sum() - true_negatives
+    return pd.DataFrame({"cut": cuts, "mcc": mcc(true_positives, false_negatives, true_negatives, false_positives)})
 
 
 def _margin(estimator: Any, X: Any) -> np.ndarray:
+    """A classifier's decision function or, if it has none, the log odds of its risk."""
     if hasattr(estimator, "decision_function"):
         return estimator.decision_function(X)
-    return log_odds(estimator.predict_proba(X)[:, 1])
+    risk = estimator.predict_proba(X)[:, 1]
+    return log_odds(risk)
 
 
 class MCCThreshold(BinaryClassifier):
@@ -41,13 +47,37 @@ class MCCThreshold(BinaryClassifier):
 
     Parameters
     ----------
-    estimator : by default ``SVMGridSearch``. A search runs once; its winner is refitted in the folds.
-    cv : the folds whose held-out margins are calibrated and cut, or None for the training margins.
+    estimator : classifier or None, default None
+        By default ``SVMGridSearch``. A search runs once; its winner is refitted in the folds.
+    cv : int, splitter or None, default 5
+        The folds whose held-out margins are calibrated and cut, or None for the training margins.
+    random_state : int, RandomState or None, default 0
+        Shuffles a number of folds.
 
     Attributes
     ----------
-    threshold_, cut_, mcc_ : the threshold as a risk and as a margin, and its MCC.
-    curve_ : MCC at every cut.
+    estimator_ : classifier
+        The classifier, fitted on all rows.
+    margins_ : ndarray
+        The margins that were calibrated and cut, fold after fold.
+    slope_, intercept_ : float
+        The line from a margin to log odds.
+    threshold_, cut_, mcc_ : float
+        The threshold as a risk and as a margin, and its MCC.
+    curve_ : DataFrame
+        MCC at every cut.
+
+    References
+    ----------
+    Platt (1999). Probabilistic outputs for support vector machines and comparisons to regularized
+    likelihood methods. Advances in Large Margin Classifiers.
+
+    Examples
+    --------
+    >>> dose = np.arange(40.0).reshape(-1, 1)
+    >>> responded = np.arange(40) >= 20
+    >>> MCCThreshold().fit(dose, responded).predict([[5], [35]]).tolist()
+    [False, True]
     """
 
     def __init__(self, estimator: Any = None, cv: Any = 5, random_state: Any = 0) -> None:
@@ -56,36 +86,73 @@ class MCCThreshold(BinaryClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: np.ndarray | None = None) -> MCCThreshold:
-        frame = as_frame(self, X, reset=True)
-        X, y = X if isinstance(X, pd.DataFrame) else frame.to_numpy(), binary_target(self, frame, y)
-        estimator = SVMGridSearch() if self.estimator is None else clone(self.estimator)
-        self.estimator_ = estimator.fit(X, y, **{"groups": groups} if has_fit_parameter(estimator, "groups") else {})
+        """Fit the classifier, calibrate its margin and choose the cut.
+
+        Rows with the same value of ``groups`` stay in the same fold.
+        """
+        X = self._checked(X, reset=True)
+        y = binary_target(self, X, y)
+        self.estimator_ = self._fit_estimator(X, y, groups)
         if self.cv is None:
             self.margins_ = _margin(self.estimator_, X)
+            outcomes = y
         else:
-            tuned = getattr(self.estimator_, "best_estimator_", self.estimator_)
-            folds = [fold for fold in stratified_folds(self.cv, y, groups, self.random_state) if np.ptp(y[fold[0]])]
-            refits = ((clone(tuned).fit(_safe_indexing(X, train), y[train]), holdout) for train, holdout in folds)
-            self.margins_ = np.concatenate([_margin(fitted, _safe_indexing(X, holdout)) for fitted, holdout in refits])
-            y = y[np.concatenate([holdout for _, holdout in folds])]
-        self.slope_, self.intercept_ = fit_rising_sigmoid(self.margins_, y, np.ones(len(y)))
-        self.curve_ = mcc_curve(self.margins_, y).assign(threshold=lambda curve: self.risk(curve["cut"]))
-        tied = self.curve_[self.curve_["mcc"] >= self.curve_["mcc"].max() - 1e-12]
-        self.cut_, self.mcc_, self.threshold_ = tied.loc[(tied["threshold"] - y.mean()).abs().idxmin()]
+            self.margins_, outcomes = self._held_out_margins(X, y, groups)
+        self.slope_, self.intercept_ = fit_rising_sigmoid(self.margins_, outcomes, np.ones(len(outcomes)))
+
+        curve = mcc_curve(self.margins_, outcomes)
+        curve["threshold"] = self.risk(curve["cut"])
+        tied = curve[curve["mcc"] >= curve["mcc"].max() - 1e-12]
+        distance_from_prevalence = (tied["threshold"] - outcomes.mean()).abs()
+        best = tied.loc[distance_from_prevalence.idxmin()]
+
+        self.curve_ = curve
+        self.cut_ = float(best["cut"])
+        self.mcc_ = float(best["mcc"])
+        self.threshold_ = float(best["threshold"])
         return self
 
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """``X`` for the inner classifier: a table as it was given, and anything else as an array."""
+        frame = as_frame(self, X, reset=reset)
+        if isinstance(X, pd.DataFrame):
+            return X
+        return frame.to_numpy()
+
+    def _fit_estimator(self, X: Any, y: np.ndarray, groups: np.ndarray | None) -> Any:
+        estimator = SVMGridSearch() if self.estimator is None else clone(self.estimator)
+        if has_fit_parameter(estimator, "groups"):
+            return estimator.fit(X, y, groups=groups)
+        return estimator.fit(X, y)
+
+    def _held_out_margins(self, X: Any, y: np.ndarray, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The margins of the rows that the folds hold out, and those rows' outcomes."""
+        tuned = getattr(self.estimator_, "best_estimator_", self.estimator_)
+        margins = []
+        outcomes = []
+        for train, holdout in stratified_folds(self.cv, y, groups, self.random_state):
+            if y[train].min() == y[train].max():  # nothing can be fitted to one class
+                continue
+            fitted = clone(tuned).fit(_safe_indexing(X, train), y[train])
+            margins.append(_margin(fitted, _safe_indexing(X, holdout)))
+            outcomes.append(y[holdout])
+        return np.concatenate(margins), np.concatenate(outcomes)
+
     def risk(self, margin: np.ndarray) -> np.ndarray:
+        """The calibrated risk at each margin of the inner classifier."""
         return expit(self.slope_ * margin + self.intercept_)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The margin's distance above the cut."""
-        frame = as_frame(self, X, reset=False)
-        return _margin(self.estimator_, X if isinstance(X, pd.DataFrame) else frame.to_numpy()) - self.cut_
+        X = self._checked(X, reset=False)
+        return _margin(self.estimator_, X) - self.cut_
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Each patient's probability of the two ``classes_``. The second column is the risk."""
         risk = self.risk(self.decision_function(X) + self.cut_)
         return np.column_stack([1 - risk, risk])
 
     def predict(self, X: Any) -> np.ndarray:
+        """The class that each patient is called, at ``threshold_``."""
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(int)]
