@@ -19,12 +19,14 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from petil_utils.models import learners as grid
-from petil_utils.models.meta import STACK_COMPONENTS, oversample
+from petil_utils.models.folds import Folds
+from petil_utils.models.meta import MIXTURE_SIZES, STACK_C, STACK_COMPONENTS, STACK_GAMMA, oversample
 
 
 def grid_search(Z: np.ndarray, y: np.ndarray, Cs: np.ndarray, gammas: np.ndarray, cv: object) -> np.ndarray:
     """Holdout accuracy by (C, gamma). Training scores are computed too, as the paper's rule needs them."""
-    search = GridSearchCV(SVC(), {"C": Cs, "gamma": gammas}, cv=cv, return_train_score=True, refit=False).fit(Z, y)
+    search = GridSearchCV(SVC(), {"C": Cs, "gamma": gammas}, cv=cv, return_train_score=True, refit=False)
+    search.fit(Z, y)
     return search.cv_results_["mean_test_score"].reshape(len(Cs), len(gammas))
 
 
@@ -33,19 +35,25 @@ def midaspy(train: pd.DataFrame, new: pd.DataFrame, epochs: int = 200, draws: in
     from MIDASpy import Midas
 
     numeric = list(train.select_dtypes(float))
-    low, span = train[numeric].min(), train[numeric].max() - train[numeric].min()
+    categorical = [name for name in train if name not in numeric]
+    low = train[numeric].min()
+    span = train[numeric].max() - low
 
-    def encode(X: pd.DataFrame) -> list[pd.DataFrame]:
-        dummies = [pd.get_dummies(X[c], prefix=c, dtype=float).where(X[c].notna()) for c in X if c not in numeric]
-        return [(X[numeric] - low) / span, *dummies]
+    def dummies(column: pd.Series) -> pd.DataFrame:
+        return pd.get_dummies(column, prefix=column.name, dtype=float).where(column.notna())
+
+    def encode(X: pd.DataFrame) -> pd.DataFrame:
+        scaled = (X[numeric] - low) / span
+        return pd.concat([scaled, *(dummies(X[name]) for name in categorical)], axis=1)
 
     with tempfile.TemporaryDirectory() as folder:
         model = Midas([128, 128], 1e-3, 0.75, savepath=f"{folder}/", seed=0)
-        blocks = [list(block) for block in encode(train)[1:]]
-        model.build_model(pd.concat(encode(train), axis=1), softmax_columns=blocks, verbose=False)
+        columns_by_category = [list(dummies(train[name])) for name in categorical]
+        model.build_model(encode(train), softmax_columns=columns_by_category, verbose=False)
         model.train_model(epochs, verbose=False)
-        model.change_imputation_target(pd.concat(encode(new), axis=1).reset_index(drop=True))
-        merged = sum(model.generate_samples(draws, verbose=False).output_list) / draws
+        model.change_imputation_target(encode(new).reset_index(drop=True))
+        samples = model.generate_samples(draws, verbose=False).output_list
+    merged = sum(samples) / draws
     return (merged[numeric] * span + low).set_axis(new.index)
 
 
@@ -55,14 +63,40 @@ def meta_classifier(Z: np.ndarray, y: np.ndarray, weight: np.ndarray, folds: int
     It is as thrifty as plain scikit-learn allows: one ``cross_val_predict`` per tuned model serves every
     mixture and stack, where VotingClassifier and StackingClassifier would refit them all.
     """
-    rng, splits = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
 
     def copied(rows: np.ndarray) -> np.ndarray:
-        return np.repeat(rows, np.rint(oversample(y[rows], weight[rows], rng) / weight[rows]).astype(int))
+        copies = oversample(y[rows], weight[rows], rng) / weight[rows]
+        return np.repeat(rows, np.rint(copies).astype(int))
 
-    for train, test in StratifiedKFold(folds, shuffle=True, random_state=0).split(Z, y):
-        splits.append((copied(train), test))
+    splitter = StratifiedKFold(folds, shuffle=True, random_state=0)
+    splits = [(copied(train), test) for train, test in splitter.split(Z, y)]
     everyone = copied(np.arange(len(y)))
+
+    columns = []
+    for model in _tuned_base_models(Z, y, splits):
+        columns.append(_out_of_fold_scores(model, Z, y, splits))
+        model.fit(Z[everyone], y[everyone])
+    scores = np.transpose(columns)
+
+    for size in MIXTURE_SIZES:
+        for team in combinations(range(len(columns)), size):
+            roc_auc_score(y, scores[:, team].mean(axis=1))
+    for components in STACK_COMPONENTS:
+        for head in (LogisticRegression(), SVC(C=STACK_C, gamma=STACK_GAMMA)):
+            stack = make_pipeline(PCA(components), head)
+            cross_val_score(stack, scores, y, cv=splits, scoring="roc_auc")
+
+
+def _out_of_fold_scores(model: object, Z: np.ndarray, y: np.ndarray, splits: Folds) -> np.ndarray:
+    if hasattr(model, "decision_function"):
+        return cross_val_predict(model, Z, y, cv=splits, method="decision_function")
+    _, risk = cross_val_predict(model, Z, y, cv=splits, method="predict_proba").T
+    return risk
+
+
+def _tuned_base_models(Z: np.ndarray, y: np.ndarray, splits: Folds) -> list[object]:
+    """The six base models at their best settings, not yet fitted."""
 
     def tuned(model: object, **options: object) -> object:
         search = GridSearchCV(model, options, scoring="roc_auc", cv=splits, refit=False).fit(Z, y)
@@ -73,7 +107,7 @@ def meta_classifier(Z: np.ndarray, y: np.ndarray, weight: np.ndarray, folds: int
     boosting = ensemble.GradientBoostingClassifier(
         learning_rate=grid.BOOSTING_RATE, min_samples_leaf=grid.BOOSTING_LEAF
     )
-    models = [
+    return [
         svm,
         ensemble.BaggingClassifier(svm, grid.BAGS, max_samples=grid.BAG_SHARE),
         tuned(KNeighborsClassifier(), n_neighbors=grid.NEIGHBOURS),
@@ -81,14 +115,3 @@ def meta_classifier(Z: np.ndarray, y: np.ndarray, weight: np.ndarray, folds: int
         tuned(ensemble.RandomForestClassifier(grid.FOREST_TREES), min_samples_leaf=grid.FOREST_LEAVES),
         tuned(boosting, n_estimators=grid.STAGES, max_depth=grid.BOOSTING_DEPTHS),
     ]
-    columns = []
-    for model in models:
-        method = "decision_function" if hasattr(model, "decision_function") else "predict_proba"
-        columns.append(cross_val_predict(model, Z, y, cv=splits, method=method).reshape(len(y), -1)[:, -1])
-        model.fit(Z[everyone], y[everyone])
-    scores = np.transpose(columns)
-    for team in (*combinations(range(6), 3), *combinations(range(6), 5)):
-        roc_auc_score(y, scores[:, team].mean(axis=1))
-    for components in STACK_COMPONENTS:
-        for head in (LogisticRegression(), SVC(C=0.1, gamma=0.1)):
-            cross_val_score(make_pipeline(PCA(components), head), scores, y, cv=splits, scoring="roc_auc")
