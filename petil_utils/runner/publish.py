@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -15,14 +16,24 @@ from ..errors import InputError
 MANIFEST = ".petil-files.json"  # what the last run wrote, which alone may be replaced or removed
 
 
+class _Move(NamedTuple):
+    source: Path
+    target: Path
+
+
 class Destination:
     """A shareable folder and its private twin."""
 
     def __init__(self, out: Path, private: Path | None = None) -> None:
         self.public = out.resolve()
-        self.private = private.resolve() if private else self.public.parent / f"{self.public.name}.private"
+        if private:
+            self.private = private.resolve()
+        else:
+            self.private = self.public.parent / f"{self.public.name}.private"
         self._work = self.private / ".staging"
-        self.staged_public, self.staged_private = self._work / "public", self._work / "private"
+        self._journal = self._work / "journal"
+        self.staged_public = self._work / "public"
+        self.staged_private = self._work / "private"
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -48,36 +59,58 @@ class Destination:
                 self._undo()
 
     def _owned(self, folder: Path) -> set[str]:
-        names = json.loads((folder / MANIFEST).read_text()) if (folder / MANIFEST).is_file() else []
+        """The files that the last run wrote here. A manifest cannot claim a file outside its folder."""
+        manifest = folder / MANIFEST
+        if not manifest.is_file():
+            return set()
+        names = json.loads(manifest.read_text())
         return {name for name in names if (folder / name).resolve().is_relative_to(folder)}
 
     def _refuse_foreign(self, folder: Path, names: set[str]) -> None:
-        if clashes := [name for name in sorted(names - self._owned(folder)) if (folder / name).exists()]:
-            raise InputError(f"{folder / clashes[0]} was not written by PETIL. Move it, or choose another --out.")
+        for name in sorted(names - self._owned(folder)):
+            if (folder / name).exists():
+                raise InputError(f"{folder / name} was not written by PETIL. Move it, or choose another --out.")
 
     def publish(self) -> None:
         """Swap the staged files in, by renames alone. A journal lets a swap that fails or is killed be undone."""
-        moves: list[tuple[Path, Path]] = []
+        moves = self._prepare_moves()
+        self._write_journal(moves)
+        for move in moves:
+            shutil.move(move.source, move.target)
+        self._journal.unlink()
+
+    def _prepare_moves(self) -> list[_Move]:
+        """Write the new manifests, and list the renames that set old files aside and bring new ones in."""
+        moves: list[_Move] = []
         for staged, folder in ((self.staged_public, self.public), (self.staged_private, self.private)):
             names = {path.relative_to(staged).as_posix() for path in staged.rglob("*") if path.is_file()}
             self._refuse_foreign(folder, names)
             (staged / MANIFEST).write_text(json.dumps(sorted(names), indent=0))
             for name in sorted(self._owned(folder) | names | {MANIFEST}):
-                if (folder / name).exists():
-                    moves.append((folder / name, self._work / f"old-{len(moves)}"))
-                if (staged / name).exists():
-                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                    moves.append((staged / name, folder / name))
-        (self._work / "draft").write_text(json.dumps([list(map(str, move)) for move in moves]))
-        journal = (self._work / "draft").replace(self._work / "journal")
-        for source, target in moves:
-            shutil.move(source, target)
-        journal.unlink()
+                published = folder / name
+                replacement = staged / name
+                if published.exists():
+                    set_aside = self._work / f"old-{len(moves)}"
+                    moves.append(_Move(published, set_aside))
+                if replacement.exists():
+                    published.parent.mkdir(parents=True, exist_ok=True)
+                    moves.append(_Move(replacement, published))
+        return moves
+
+    def _write_journal(self, moves: list[_Move]) -> None:
+        """Write under another name and then rename, so that a journal is never half written."""
+        entries = [[str(move.source), str(move.target)] for move in moves]
+        draft = self._work / "draft"
+        draft.write_text(json.dumps(entries))
+        draft.replace(self._journal)
 
     def _undo(self) -> None:
-        if (journal := self._work / "journal").is_file():
-            for source, target in reversed(json.loads(journal.read_text())):
-                if Path(target).exists() and not Path(source).exists():
+        """Reverse whatever an unfinished swap had moved, and clear the staging folders."""
+        if self._journal.is_file():
+            entries = json.loads(self._journal.read_text())
+            for source, target in reversed(entries):
+                was_moved = Path(target).exists() and not Path(source).exists()
+                if was_moved:
                     shutil.move(target, source)
-            journal.unlink()
+            self._journal.unlink()
         shutil.rmtree(self._work, ignore_errors=True)

@@ -7,29 +7,38 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-Block = dict[str, Any]
+Block = dict[str, Any]  # its "kind" says which other keys it has
 
 
 @dataclass
 class Chapter:
+    """One executed notebook. ``name`` starts with its two-digit number."""
+
     name: str
     title: str
     blocks: list[Block]
 
     @property
     def number(self) -> int:
+        """The chapter's place in the report."""
         return int(self.name[:2])
 
     def exhibits(self, kind: str) -> list[Block]:
+        """The blocks of one kind, such as 'Figure' or 'Table'."""
         return [block for block in self.blocks if block["kind"] == kind]
 
 
 def read_chapter(name: str, notebook: Any) -> Chapter:
-    blocks, title = list(_blocks(notebook)), name
-    first = next((block for block in blocks if block["kind"] == "markdown"), None)
-    if first and (heading := re.match(r"# (.*)", first["text"])):
-        title, first["text"] = heading[1], first["text"][heading.end() :].strip()
-    return Chapter(name, title, blocks)
+    """A notebook as a chapter. A heading that opens its first Markdown cell is taken out to be the title."""
+    chapter = Chapter(name, title=name, blocks=list(_blocks(notebook)))
+    prose = chapter.exhibits("markdown")
+    if prose:
+        opening = prose[0]
+        heading = re.match(r"# (?P<title>.*)", opening["text"])
+        if heading:
+            chapter.title = heading["title"]
+            opening["text"] = opening["text"][heading.end() :].strip()
+    return chapter
 
 
 def _blocks(notebook: Any) -> Iterator[Block]:
@@ -39,18 +48,26 @@ def _blocks(notebook: Any) -> Iterator[Block]:
             yield {"kind": "markdown", "text": cell.source}
         elif cell.cell_type == "code":
             code.append(cell.source)
-            shown = [block for output in cell.outputs if (block := _block(output))["kind"] != "skip"]
+            outputs = [_block(output) for output in cell.outputs]
+            shown = [block for block in outputs if block["kind"] != "skip"]
             if shown:
-                yield from [*shown, {"kind": "code", "text": "\n\n".join(code)}]
+                yield from shown
+                yield _code_block(code)
                 code = []
     if code:
-        yield {"kind": "code", "text": "\n\n".join(code)}
+        yield _code_block(code)
+
+
+def _code_block(sources: list[str]) -> Block:
+    return {"kind": "code", "text": "\n\n".join(sources)}
 
 
 def _block(output: Any) -> Block:
+    """One output of a cell: as PETIL described it when showing it, or else as a picture or as text."""
     data = output.get("data", {})
-    if own := output.get("metadata", {}).get("petil"):
-        return {**own, "png": data.get("image/png")}
+    description = output.get("metadata", {}).get("petil")
+    if description:
+        return {**description, "png": data.get("image/png")}
     if "image/png" in data:
         return {"kind": "image", "png": data["image/png"]}
     return {"kind": "text", "text": output.get("text") or data.get("text/plain", "")}
@@ -59,11 +76,14 @@ def _block(output: Any) -> Block:
 def as_supplement(chapters: list[Chapter]) -> list[Chapter]:
     """The same chapters with figures and tables numbered S1, S2 and so on."""
     counts = {"Figure": 0, "Table": 0}
-
-    def renumbered(block: Block) -> Block:
-        if block["kind"] not in counts:
-            return block
-        counts[block["kind"]] += 1
-        return block | {"number": f"S{counts[block['kind']]}"}
-
-    return [Chapter(c.name, c.title, [renumbered(block) for block in c.blocks]) for c in chapters]
+    renumbered = []
+    for chapter in chapters:
+        blocks = []
+        for block in chapter.blocks:
+            kind = block["kind"]
+            if kind in counts:
+                counts[kind] += 1
+                block = block | {"number": f"S{counts[kind]}"}
+            blocks.append(block)
+        renumbered.append(Chapter(chapter.name, chapter.title, blocks))
+    return renumbered

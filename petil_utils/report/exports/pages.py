@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +19,52 @@ from ..chapters import SUMMARY
 from ..words import SIMULATED
 from .content import Chapter, as_supplement
 
+
+def _markdown_as_html(text: str) -> Markup:
+    to_html = mistune.create_markdown(plugins=["table"])
+    return Markup(to_html(text))
+
+
+@cache
+def _python_as_html(code: str) -> Markup:
+    return Markup(highlight(code, PythonLexer(), HtmlFormatter()))
+
+
+def _is_short(cell: str) -> bool:
+    """Whether a table's cell is a number or an interval that should stay on one line."""
+    numeric = re.fullmatch(r"[-<\d][^a-z]*( to [^a-z]*)?", cell)
+    return numeric is not None and len(cell) < 28
+
+
 _environment = Environment(loader=PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True)
-_environment.filters["markdown"] = lambda text: Markup(mistune.create_markdown(plugins=["table"])(text))
-_environment.filters["python"] = cache(lambda code: Markup(highlight(code, PythonLexer(), HtmlFormatter())))
-_environment.tests["short"] = lambda cell: bool(re.fullmatch(r"[-<\d][^a-z]*( to [^a-z]*)?", cell)) and len(cell) < 28
+_environment.filters["markdown"] = _markdown_as_html
+_environment.filters["python"] = _python_as_html
+_environment.tests["short"] = _is_short
 
 
 def render(template: str, path: Path, **context: Any) -> None:
-    code_style = Markup("\n".join(HtmlFormatter().get_token_style_defs(".highlight")))
+    """Fill one of the files in templates/ from ``context``, and write the page to ``path``."""
+    style_rules = HtmlFormatter().get_token_style_defs(".highlight")
+    code_style = Markup("\n".join(style_rules))
     page = _environment.get_template(template).render(code_style=code_style, simulated_note=SIMULATED, **context)
     path.write_text(page, encoding="utf-8")
 
 
+def _file_name(chapter: Chapter) -> str:
+    if chapter.number == SUMMARY:
+        return "index.html"
+    return f"{chapter.name}.html"
+
+
 def write_pages(chapters: list[Chapter], folder: Path, title: str, simulated: bool) -> None:
     """A page for each chapter, the summary as index.html, and everything again as supplement.html."""
-    files = {c.name: "index.html" if c.number == SUMMARY else f"{c.name}.html" for c in chapters}
     common = {"title": title, "simulated": simulated, "chapters": chapters}
-    for chapter, following in zip(chapters, [*chapters[1:], None]):
-        render("report.html", folder / files[chapter.name], shown=[chapter], following=following, links=files, **common)
-    anchors = {c.name: f"#{c.name}" for c in chapters}
-    render(
-        "report.html", folder / "supplement.html", shown=as_supplement(chapters), whole=True, links=anchors, **common
-    )
+
+    files = {chapter.name: _file_name(chapter) for chapter in chapters}
+    for chapter, following in zip_longest(chapters, chapters[1:]):
+        path = folder / files[chapter.name]
+        render("report.html", path, shown=[chapter], following=following, links=files, **common)
+
+    anchors = {chapter.name: f"#{chapter.name}" for chapter in chapters}
+    supplement = as_supplement(chapters)
+    render("report.html", folder / "supplement.html", shown=supplement, whole=True, links=anchors, **common)
