@@ -1,0 +1,195 @@
+"""Describing a cohort: its flow, Table 1, its gaps and its doubtful values."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..cohort.data import Data
+from ..stats.association import is_nominal
+from . import histograms, plots
+from .show import panels
+from .words import count, figures, fixed, listing, share, some_of
+
+FEWEST_SUMMARISED = 5  # the mean and quartiles of fewer values would give patients away
+MOST_PREDICTORS = 20  # in one figure
+MOST_PATTERNS = 12
+
+
+def flow_table(flow: list[tuple[str, int]]) -> pd.DataFrame:
+    """Each step from the file to the analysis, with its number of rows."""
+    return pd.DataFrame([(step, f"{rows:,}") for step, rows in flow], columns=["Step", "Rows"])
+
+
+def cohort_sentences(data: Data, events: dict[str, pd.Series]) -> list[str]:
+    """How many patients had each outcome, whether any is there twice, and which predictors are not modelled."""
+    rows = len(data.cohort)
+    tallies = [f"{data.label(name)} in {share(had.sum(), len(had))}" for name, had in events.items()]
+    sentences = [f"Of the {rows:,} patients analysed, the record shows {listing(tallies)}."]
+    people = data.cohort.private["patient"].nunique()
+    if people < rows:
+        sentences.append(
+            f"These are rows: they belong to {people:,} different people, each of whom stays within one fold."
+        )
+    for name, why in data.unused.items():
+        sentences.append(f"{data.label(name)} is not modelled, because it {why}.")
+    return sentences
+
+
+def table_one(data: Data, groups: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Table 1: the study's variables down the side, and one column for each group of patients.
+
+    A group's cells are missing where it lacks a variable. A variable that every group lacks is left out.
+    """
+    titles = {group: f"{group} (n={len(rows):,})" for group, rows in groups.items()}
+    blocks = []
+    for name, reference in data.cohort.values.items():
+        cells = {titles[group]: _describe(rows[name], reference) for group, rows in groups.items() if name in rows}
+        block = pd.DataFrame(cells)
+        nobody = block.isin(["0", "0 (0.0%)"]).all(axis="columns")
+        block = block[~nobody].reset_index(names="Level or summary")
+        if len(block):
+            block["Variable"] = ""
+            block.loc[0, "Variable"] = data.label(name, unit=True)
+            blocks.append(block)
+    header = ["Variable", "Level or summary", *titles.values()]
+    if not blocks:
+        return pd.DataFrame(columns=header)
+    return pd.concat(blocks, ignore_index=True).reindex(columns=header)
+
+
+def _describe(column: pd.Series, reference: pd.Series) -> dict[str, str]:
+    """One group's cells for one variable. The whole cohort's values, in ``reference``, set the precision."""
+    known = column.dropna()
+    if column.dtype == "category":
+        cells = {level: share(n, len(known)) for level, n in known.value_counts(sort=False).items()}
+    else:
+        cells = _describe_number(known, reference.std())
+    cells["(missing)"] = f"{column.isna().sum():,}"
+    return cells
+
+
+def _describe_number(known: pd.Series, spread: float) -> dict[str, str]:
+    """The mean with its standard deviation, and the median with its quartiles."""
+    if len(known) < FEWEST_SUMMARISED:
+        return {"Mean ± SD": "too few", "Median (quartiles)": "too few"}
+    mean = _rounded(known.mean(), spread)
+    sd = _rounded(known.std(), spread)
+    median = _rounded(known.quantile(0.5), spread)
+    lower = _rounded(known.quantile(0.25), spread)
+    upper = _rounded(known.quantile(0.75), spread)
+    return {"Mean ± SD": f"{mean} ± {sd}", "Median (quartiles)": f"{median} ({lower} to {upper})"}
+
+
+def _rounded(value: float, spread: float) -> str:
+    """A value with as many digits as suit a variable of this standard deviation."""
+    if spread > 1e4:
+        return figures(value)
+    if spread >= 100:
+        return fixed(value, 0)
+    if 0 < spread < 1:
+        return fixed(value, 1 - int(np.floor(np.log10(spread))))
+    return fixed(value, 1)
+
+
+def external_title(name: str) -> str:
+    """An external cohort's heading in Table 1, kept distinct from the development cohort's."""
+    if name == "Development":
+        return f"{name} (external)"
+    return name
+
+
+def by_cohort_caption(data: Data) -> str:
+    """The caption of Table 1."""
+    if data.external:
+        return "Patient characteristics by cohort."
+    return "Patient characteristics."
+
+
+def by_outcome_caption(data: Data, outcome: str) -> str:
+    """The caption of Table 1 split by an outcome, with the caveats of a time to an event."""
+    caption = "Patient characteristics by outcome."
+    if outcome in data.study.endpoints:
+        caption += " Follow-up differs between patients, so this is a description and not a comparison of risk."
+    if (data.cohort.outcomes[outcome] == 2).any():
+        caption += f" Patients who had a competing event first are among those without {data.label(outcome)}."
+    return caption
+
+
+def missing_sentence(missing: pd.DataFrame, gaps: pd.Series) -> str:
+    """How many patients are complete, and how many cells are not."""
+    if gaps.empty:
+        return "No predictor has a missing value."
+    complete = ~missing.any(axis="columns")
+    return (
+        f"{share(complete.sum(), len(missing))} patients have every predictor."
+        f" {share(gaps.sum(), missing.size)} cells are missing, in {count(len(gaps), 'predictor')}."
+    )
+
+
+def missing_figure(data: Data, percent: pd.Series, patterns: pd.Series) -> Figure:
+    """The percentage missing for each predictor, beside the commonest patterns and their counts."""
+    patterns = patterns.sort_values(ascending=False, kind="stable").head(MOST_PATTERNS)
+    fig, (left, right) = panels(2, height=1.1 + 0.22 * len(percent))
+    plots.bars(left, percent, [data.label(name) for name in percent.index])
+    left.set(xlabel="Missing (%)", ylim=(len(percent) - 0.5, -0.5))
+
+    is_missing = patterns.index.to_frame().T.astype(int)
+    right.pcolormesh(is_missing, cmap="Blues", vmin=-0.1, vmax=1.2, edgecolors="white")
+    right.set_xticks(np.arange(len(patterns)) + 0.5, patterns)
+    if patterns.max() > 999:
+        right.tick_params(axis="x", labelrotation=90)
+    right.set(xlabel="Patients with this pattern", yticks=[], ylim=(len(percent), 0))
+    return fig
+
+
+def missing_caption(patients: int, shown: int, with_gaps: int) -> str:
+    """The caption of ``missing_figure``."""
+    return (
+        f"Missing values in {patients:,} patients. Left: the share missing for"
+        f" {some_of(shown, with_gaps, 'predictor')} with gaps. Right: the commonest patterns, one to a column,"
+        " with missing predictors dark."
+    )
+
+
+def distribution_panels(predictors: int) -> tuple[Figure, list[Axes]]:
+    """A panel for each predictor, four to a row. A single row is taller, to leave room for the legend."""
+    if predictors > 4:
+        return panels(predictors, columns=4, height=1.7)
+    return panels(predictors, columns=4, height=2.3)
+
+
+def distributions_caption(shown: int, predictors: int, patients: int) -> str:
+    """The caption of the predictors' distributions by outcome."""
+    which = "the predictors"
+    if shown < predictors:
+        which = f"the {shown} predictors most related to the outcome"
+    return f"Distributions of {which}, as percentages of each outcome group ({patients:,} patients). {histograms.NOTE}"
+
+
+def correlation_table(data: Data, strength: pd.Series) -> pd.DataFrame:
+    """Each predictor's correlation with the outcome, and which measure that is."""
+    nominal = is_nominal(data.cohort.values[strength.index])
+    columns = {
+        "Predictor": [data.label(name) for name in strength.index],
+        "Correlation": [fixed(r, 3) for r in strength],
+        "Measure": np.where(nominal, "Cramér's V", "Pearson's r"),
+    }
+    return pd.DataFrame(columns)
+
+
+def correlation_caption(outcome_label: str) -> str:
+    """The caption of ``correlation_table``."""
+    return (
+        f"Correlation of each predictor with {outcome_label}, among the patients who have a value. Cramér's V, for"
+        " unordered categories, has no sign and runs high when levels are rare."
+    )
+
+
+def checks_table(data: Data, checks: list[tuple[str, str, str]]) -> pd.DataFrame:
+    """Findings given as (predictor, check, what was found), in the order of the predictors."""
+    in_order = sorted(checks, key=lambda finding: data.predictors.index(finding[0]))
+    rows = [(data.label(name), check, found) for name, check, found in in_order]
+    return pd.DataFrame(rows, columns=["Predictor", "Check", "Found"])
