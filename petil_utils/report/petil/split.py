@@ -1,0 +1,26 @@
+"""The account of the training and test sets."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from ...study import Study
+from ...validation.recipes import Sample
+from ..words import share
+
+
+def sets_table(sets: dict[str, Sample], outcome_label: str) -> pd.DataFrame:
+    """Each set's size, and how many in it have the outcome or a gap."""
+    rows = []
+    for name, sample in sets.items():
+        patients = len(sample.y)
+        incomplete = sample.X.isna().any(axis="columns").sum()
+        rows.append((name, f"{patients:,}", share(sample.y.sum(), patients), share(incomplete, patients)))
+    return pd.DataFrame(rows, columns=["Set", "Patients", f"With {outcome_label}", "With a missing predictor"])
+
+
+def sets_caption(study: Study) -> str:
+    """The caption of ``sets_table``, which says where the split came from."""
+    if study.test:
+        return "The training and test sets, as given in the study's files."
+    return "The training and test sets, drawn at random within each outcome."
