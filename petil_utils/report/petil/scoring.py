@@ -1,0 +1,90 @@
+"""Which of the patients set aside can be scored, and the sentences on how PETIL's SVM did in them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...cohort.data import Cohort
+from ...stats.metrics import Truth
+from ..evaluation import METRICS
+from ..words import count, fixed, interval
+
+TEST_SET = "Test set"
+PERFORMANCE_CAPTION = (
+    "Performance of PETIL's SVM, with 95% intervals: DeLong's for the AUC, Wilson's for proportions, and the delta"
+    " method for the rest."
+)
+
+
+@dataclass(repr=False)
+class Scored:
+    """The patients of one cohort whose outcome is known, with the model's risk and call for each."""
+
+    values: pd.DataFrame
+    truth: Truth
+    risk: np.ndarray
+    called: np.ndarray
+
+
+def external_title(name: str) -> str:
+    """An external cohort's name, kept distinct from the test set's."""
+    if name == TEST_SET:
+        return f"{name} "
+    return name
+
+
+def has_outcome(cohort: Cohort) -> np.ndarray:
+    """Which patients have a recorded outcome. In a blinded cohort the column is empty or absent, and none has."""
+    if "outcome" not in cohort.outcomes:
+        return np.zeros(len(cohort), dtype=bool)
+    return cohort.outcomes["outcome"].notna().to_numpy()
+
+
+def unscored_sentence(name: str, known: np.ndarray, risk: np.ndarray, called: np.ndarray) -> str:
+    """Who in a cohort cannot be scored. It is empty where everyone can."""
+    if not known.any():
+        return (
+            f"{name} is blinded: it has no outcomes, so nothing can be scored. Of its {count(len(known), 'patient')},"
+            f" {called.sum()} are called positive, and the mean risk is {fixed(risk.mean())}."
+        )
+    if not known.all():
+        return f"{name}: {count((~known).sum(), 'patient')} without a recorded outcome could not be scored."
+    return ""
+
+
+def blank_result(called: np.ndarray) -> dict[str, Any]:
+    """A cohort's entry in the results before it is scored: its size and calls, and None for every measure."""
+    result = dict.fromkeys([*METRICS, "tp", "fn", "tn", "fp"])
+    result["n"] = len(called)
+    result["called_positive"] = called.sum()
+    return result
+
+
+def verdict(name: str, truth: Truth, result: dict[str, Any]) -> str:
+    """How many were called correctly, and the AUC or the reason why there is none."""
+    correct = f"{name}: {result['tp'] + result['tn']:,} of {len(truth.y):,} patients are called correctly"
+    if not truth.both_classes:
+        return f"{correct}. {_one_outcome_sentence(truth)}"
+    auc = result["auc"]
+    text = f"{correct}, and the AUC is {interval(auc, 3, named=True)}."
+    if auc.low <= 0.5 <= auc.high:
+        text += " The interval includes 0.5, so these patients alone do not show that the model beats chance."
+    return text
+
+
+def _one_outcome_sentence(truth: Truth) -> str:
+    """What cannot be estimated when all patients had the same outcome."""
+    if truth.y[0]:
+        who = "Every one had"
+        measure = "specificity"
+    else:
+        who = "None had"
+        measure = "sensitivity"
+    return (
+        f"{who} the outcome, so neither the AUC nor {measure} can be estimated, and a model that gave everyone that"
+        " class would score perfectly."
+    )
