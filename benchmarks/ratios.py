@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from petil_utils.validation.resampling import permuted_aucs, refit, repeated_folds
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
@@ -27,7 +28,6 @@ from petil_utils.models.svm import log_grid
 from petil_utils.protocol import Protocol
 from petil_utils.stats.censoring import outcome_at
 from petil_utils.validation.recipes import PUBLISHED_GRID, Sample
-from petil_utils.validation.resampling import permuted_aucs, refit, repeated_folds
 from petil_utils.work import Work
 
 from . import baselines

@@ -10,13 +10,13 @@ import sys
 import joblib
 import numpy as np
 import pandas as pd
+from petil_utils.validation.resampling import everyone, permuted_aucs, refit, repeated_folds
 
 from petil_utils.protocol import Protocol
 from petil_utils.stats.association import codes
 from petil_utils.stats.comparison import Comparison, permutation_p, pooled_auc
 from petil_utils.stats.metrics import Truth, auc
 from petil_utils.validation.recipes import Sample
-from petil_utils.validation.resampling import everyone, permuted_aucs, refit, repeated_folds
 
 from .cohorts import SIGNALS, binary_cohort
 

@@ -106,7 +106,7 @@ def predict(args: argparse.Namespace) -> int:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         risks = predict.predict(model, args.table, args.use, args.set, args.outcome)
-    risk_files.refuse_to_overwrite(args.out, args.table, risks)
+    risk_files.refuse_to_overwrite(args.out, args.table, risks, model.variables)
     risk_files.write_csv(risks, args.out)
 
     used = predict.models_used(model, args.use, args.outcome)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import difflib
+import json
+import re
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -90,3 +92,15 @@ def _explain(problem: Any, origin: str) -> str:
 
 def _keys_of(schema: type[Strict]) -> set[str]:
     return set(schema.model_fields).union(*map(_keys_of, schema.__subclasses__()))
+
+
+def as_yaml(value: Any) -> str:
+    """One line of YAML, in which a user's text can never become structure."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{as_yaml(name)}: {as_yaml(item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_yaml, value))}]"
+    if re.fullmatch(r"\w[\w./-]*( [\w./-]+)*|-\d[\d.]*", str(value)) and value != "null":
+        return str(value)
+    quoted = json.dumps(value, ensure_ascii=False)
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in quoted)

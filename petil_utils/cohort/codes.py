@@ -23,15 +23,20 @@ def _is_code(code: float, counts: pd.Series) -> bool:
     if code < 0:
         family = [other for other in NEGATIVE if other <= -7 or other <= code]
     rest = counts[~counts.index.isin(family)]
-    if len(rest) < 2:
-        return False
+    count = counts[code]
+    if len(rest) < 2:  # as in a column that holds nothing else, or 1 for yes and 99 for unknown
+        return bool(code in NINES or code <= -7)
     lowest, highest = rest.index[0], rest.index[-1]
     spread = highest - lowest
-    count = counts[code]
+    is_run = lowest in (0, 1) and len(rest) == spread + 1 and not np.any(rest.index % 1)  # such as 0, 1, 2
 
     if code < 0 and lowest >= 0:
-        is_scale = lowest < 2 and len(rest) <= 6 and not np.any(rest.index % 1)  # such as -1, 0, 1
+        # A scale or a change score may well go down to -1, but a count has a long tail and does not.
+        is_scale = is_run and len(rest) <= 11
         return bool(code <= -7 or (not is_scale and (count >= 3 or lowest >= 5)))
+    if code in (8, 9):  # a Gleason score of 9 or a dose of 8 stands apart too
+        is_flag = is_run and len(rest) == 2
+        return bool(is_run and code - highest > spread and (count >= 3 or is_flag))
     gap = max(code - highest, lowest - code)
     if code > 0 and code < lowest:
         return False

@@ -62,6 +62,8 @@ def _absences(column: Column, coding: Coding, statuses: dict[str, int]) -> list[
 
 def read_events(column: Column, coding: Coding, statuses: dict[str, int]) -> pd.Series:
     """Each row's status, or NaN where it is not known. A value with no settled meaning is an error."""
+    if column.distinct == [""]:  # a blinded cohort, even where a blank would otherwise mean no event
+        return pd.Series(float("nan"), column.cells.index)
     found = column.meanings(statuses)
     present = column.present(coding.missing, keep=found)
     keys_to_set = "`positive`, `negative` and `missing`"
@@ -80,11 +82,14 @@ def read_events(column: Column, coding: Coding, statuses: dict[str, int]) -> pd.
 def refuse_events_or_blanks(column: Column, coding: Coding, status: pd.Series) -> None:
     """A column that is only ever ticked may mean 'no' by a blank, or 'not known'."""
     blank = status.isna() & ~column.cells.isin(column.among(coding.missing))
-    if blank.any() and set(status.dropna()) - {COMPETING} == {EVENT}:
+    events = (status == EVENT).sum()
+    absences = (status == CENSORED).sum()
+    hardly_any_absence = blank.sum() > 10 * absences and events > 10 * absences
+    if events and hardly_any_absence:
         cell = column.cells[blank].mode()[0]
         what = f"'{cell}'" if cell else "blank"
         raise InputError(
-            f"{column.file}, column '{column.name}' holds only the event, and is {what} in {blank.sum()} rows. "
+            f"{column.file}, column '{column.name}' holds little but the event, and is {what} in {blank.sum()} rows. "
             f'Does {what} mean alive, or no event? If so, set `negative: "{cell}"` for this outcome. If it means '
             f'not known, set `missing: "{cell}"`.'
         )

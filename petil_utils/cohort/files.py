@@ -54,6 +54,8 @@ def _delimited(path: Path, source: Source) -> Grid:
             top = [line.removeprefix("\ufeff") for line in itertools.islice(file, 200)]
             if any("\0" in line for line in top):
                 raise InputError(f"{path.name} is not plain text. Give it its true extension, or set `encoding`.")
+            if top and top[0].startswith("\xef\xbb\xbf"):  # the byte-order mark of UTF-8
+                raise UnicodeError("it is marked as UTF-8")
             separator = source.separator or max("\t;,|", key=lambda mark: _regularity(top, mark))
             grid = gather(_records(itertools.chain(top, file), separator, path.name), path.name)
     except (UnicodeError, LookupError) as error:

@@ -12,7 +12,7 @@ from ..schema import Variable
 from .categories import find_levels, read_categories
 from .cells import SHEET_ERROR, UNSTAGED, natural_order, words
 from .checks.giveaways import resemblance
-from .checks.identifiers import is_identifier
+from .checks.identifiers import COUNT_NAME, is_identifier
 from .codes import suspect_codes
 from .columns import Column
 from .dates import holds_dates
@@ -20,7 +20,6 @@ from .spellings import fold, keys
 
 IDENTIFIER = "looks like an identifier"
 MOST_LEVELS = 30
-COUNT_NAME = re.compile(r"\b(count|cells|reads|platelets?|copies|total|per|load)\b")
 TEXT_NAME = re.compile(r"\b(comments?|notes?|remarks?|free text)\b")
 DATE_NAME = re.compile(r"\b(date|dob|birthdate|birthday)\b")
 DURATION_NAME = re.compile(r"\b(age|time (from|to|since)|days|weeks|months|years|mo)\b")
@@ -95,7 +94,7 @@ def _ruled_out(column: Column) -> str | None:
         return "is empty"
     if holds_dates(column) or _holds_day_numbers(column):
         return "holds dates"
-    if is_identifier(column) and not COUNT_NAME.search(name):
+    if is_identifier(column):
         return IDENTIFIER
     if TEXT_NAME.search(name):
         return "is free text"

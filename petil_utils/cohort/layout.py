@@ -26,7 +26,8 @@ def choose_sheet(grids: dict[str, Grid], wanted: set[str], file: str) -> Grid:
     if not grids:
         raise InputError(f"{file} is empty.")
     found = {name: _names_found(grid, wanted) for name, grid in grids.items()}
-    likely = [name for name in grids if 2 * found[name] >= max(found.values())]
+    most = max(found.values())
+    likely = [name for name in grids if found[name] == most or 2 * found[name] > most]
     if len(likely) > 1:
         raise InputError(
             f"{file} has {len(likely)} sheets that could hold the patients. Set `sheet` to one of: {', '.join(likely)}."
@@ -135,9 +136,12 @@ def _is_sum(grid: Grid, body: np.ndarray, row: list[str], numeric: list[int]) ->
 
 
 def refuse_long_rows(grid: Grid, body: np.ndarray, width: int, file: str) -> None:
-    for position in body[grid.widths[body] > width]:
+    """Blank cells at the end of most rows are harmless. In a text file, one in a few rows has moved its neighbours."""
+    too_long = grid.widths[body] > width
+    exceptional = grid.separator and too_long.mean() < 0.5
+    for position in body[too_long]:
         ((number, row),) = grid.rows([position]).items()
-        if any(row[width:]):
+        if exceptional or any(row[width:]):
             raise InputError(
                 f"{file}, row {number}: {len(row)} cells under {width} column names. Quote any "
                 f"cell that holds the separator, set `header_row`, or set `skip_rows: [{number}]`."

@@ -43,6 +43,8 @@ def load_data(study: Study) -> Data:
     cautions = check_reading(parts[0], study, variables, problems)
     for part in parts[1:]:
         cautions += [f"In the test set: {caution}" for caution in check_reading(part, study, variables, problems)]
+        with problems.noted():
+            refuse_shared_patients(parts[0], part, "test", study)
     cohort, exclusions = _analysed(parts, study)
     external = {}
     for name in study.validation:
@@ -51,7 +53,7 @@ def load_data(study: Study) -> Data:
             found = other.cautions + check_reading(other.reading, other.study, other.variables, problems)
             cautions += [f"In {name}: {caution}" for caution in found]
             refuse_shared_patients(parts[0], other.reading, name, study)
-            external[name] = _external_cohort(other.reading, cohort)
+            external[name] = _external_cohort(other.reading, cohort, study)
     problems.stop_if_any()
 
     protocol, lowered = study.protocol.resolved(len(cohort))
@@ -128,7 +130,7 @@ def _analysed(parts: list[Reading], study: Study) -> tuple[Cohort, Flow]:
     )
     if excluded.any():
         cohort = cohort.take(~excluded)
-    _number_patients(cohort)
+    _number_patients(cohort, study)
 
     flow = [(reason, -count) for reason, count in lacking.loc[excluded, primary[0]].value_counts().items()]
     flow.append(("Analysed", len(cohort)))
@@ -145,17 +147,20 @@ def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
     return stacked
 
 
-def _number_patients(cohort: Cohort) -> None:
+def _number_patients(cohort: Cohort, study: Study) -> None:
+    if study.confirmed.separate_patients and not study.repeated_ids:
+        cohort.private["patient"] = np.arange(len(cohort))
+        return
     ids = cohort.private["id"].map(fold)
     own_row = "NO ID " + ids.index.astype(str)
     cohort.private["patient"] = pd.factorize(ids.mask(ids == "", own_row))[0]
 
 
-def _external_cohort(reading: Reading, development: Cohort) -> Cohort:
+def _external_cohort(reading: Reading, development: Cohort, study: Study) -> Cohort:
     """Outcomes that it does not record are unknown for all its patients."""
     outcomes = reading.outcomes.values.reindex(columns=development.outcomes.columns)
     cohort = Cohort(reading.values, outcomes, reading.private).take(np.arange(len(outcomes)))
-    _number_patients(cohort)
+    _number_patients(cohort, study)
     return cohort
 
 

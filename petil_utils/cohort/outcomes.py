@@ -54,9 +54,7 @@ def settle_outcomes(table: Table, wanted: dict[str, Coding], problems: Problems)
     statuses = {}
     for name, coding in wanted.items():
         with problems.noted():
-            column = table[coding.status_column]
-            statuses[name] = settle(column, coding)
-            refuse_events_or_blanks(column, coding, read_events(column, coding, statuses[name]))
+            statuses[name] = settle(table[coding.status_column], coding)
     return statuses
 
 
@@ -65,7 +63,7 @@ def read_outcomes(table: Table, study: Study, statuses: Statuses, problems: Prob
     values, lacking, recorded = (pd.DataFrame(index=table.index) for _ in Outcomes._fields)
     if study.outcome and "outcome" in statuses:
         with problems.noted():
-            status = read_events(table[study.outcome.column], study.outcome, statuses["outcome"])
+            status = _read_status(table, study.outcome, statuses["outcome"])
             values["outcome"] = recorded["outcome"] = status
             lacking["outcome"] = _because(status.isna(), "Outcome not recorded")
 
@@ -87,6 +85,13 @@ def read_outcomes(table: Table, study: Study, statuses: Statuses, problems: Prob
     return Outcomes(values, lacking, recorded)
 
 
+def _read_status(table: Table, coding: Coding, statuses: dict[str, int]) -> pd.Series:
+    column = table[coding.status_column]
+    status = read_events(column, coding, statuses)
+    refuse_events_or_blanks(column, coding, status)
+    return status
+
+
 def _because(lacks: pd.Series, reason: str) -> pd.Series:
     return lacks.map({True: reason, False: None})
 
@@ -97,7 +102,7 @@ def _read_endpoints(table: Table, study: Study, statuses: Statuses, problems: Pr
         if isinstance(coding, Endpoint) and name in statuses:
             status = pd.Series(np.nan, table.index)
             with problems.noted():
-                status = read_events(table[coding.event], coding, statuses[name])
+                status = _read_status(table, coding, statuses[name])
             with problems.noted():
                 read[name] = _follow_up(table, coding, status, study)
     composite = read.pop(OR_DEATH, None)

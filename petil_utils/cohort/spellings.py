@@ -15,8 +15,10 @@ FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 WHOLE_NUMBER = re.compile(r"(-?\d+)(\.0+|,00?)")
 SHORT_DECIMAL = re.compile(r"[+-]?\d{1,12}([.,]\d\d?|\.\d+)?")
 PREFIXED_STAGE = re.compile(r"(?P<prefix>y?[cp])?(?P<stage>[tnm]([0-4]\w{0,3}|a|is|x))")
-# Where case is the meaning: pairs of alleles (Aa, Se/se), lone letters, and short codes such as DCe or mM.
-CASE_CODED = re.compile(r"(?i:(([a-z]{1,2})[/|]?\2)+|[a-eg-lo-xz])|(?=[A-Za-z]{2,3}$)(.*[a-z][A-Z].*|[A-Z]{2}[a-z])")
+# Where case is the meaning: pairs of alleles (Aa, Se/se), lone letters, and short codes such as CcDee or mM.
+CASE_CODED = re.compile(
+    r"(?i:(([a-z]{1,2})[/|]?\2)+|[a-eg-lo-xz])|(?=[A-Za-z]{2,6}$)(.*[a-z][A-Z].*|[A-Z]{2,}[a-z]{1,2})"
+)
 
 
 def tidy(text: str) -> str:
@@ -43,16 +45,17 @@ def key(text: str) -> str:
     return SYNONYMS.get(text, text)
 
 
-def keys(values: Iterable[str]) -> dict[str, str]:
+def keys(values: Iterable[str], after_therapy: bool = False) -> dict[str, str]:
     """A key for each value of one column, shared by the spellings of one value.
 
-    The rest of the column decides two things: whether case matters, and whether pT2 is T2.
+    The rest of the column decides two things: whether case matters, and whether pT2 is T2. A stage taken
+    after therapy, ypT2, is another thing unless ``after_therapy`` allows it.
     """
     found = {value: key(value) for value in values}
     stages = {value: stage for value, text in found.items() if (stage := PREFIXED_STAGE.fullmatch(text))}
     prefixes = {stage["prefix"] for stage in stages.values()} - {None}
     numbered = any(stage["stage"][1].isdigit() for stage in stages.values())  # CTX and PTX are drugs
-    if numbered and len(prefixes) == 1:
+    if numbered and len(prefixes) == 1 and (after_therapy or prefixes <= {"c", "p"}):
         found |= {value: stage["stage"] for value, stage in stages.items()}
 
     exempt = {"no", "yes"}
@@ -73,7 +76,7 @@ def match(declared: Mapping[str, Meaning], cells: Iterable[str]) -> dict[str, Me
     if not declared:
         return {}
     plain = keys([*declared, *cells])
-    loose = {value: _loosely(text) for value, text in plain.items()}
+    loose = {value: _loosely(text) for value, text in keys([*declared, *cells], after_therapy=True).items()}
     rivals = defaultdict(set)
     for cell in cells:
         rivals[loose[cell]].add(plain[cell])

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from ..errors import InputError, Problems
-from ..parsing import parse
+from ..parsing import as_yaml, parse
 from ..schema import Source
 from ..study import Study
 from .checks.identifiers import names_patients
@@ -30,6 +27,8 @@ def write_study(path: Path, out: Path, settings: list[str], wanted: Wanted) -> s
     sections = outcome_sections(table, wanted)
     guesses = _guesses(table, sections)
     identity = _identity(table, guesses)
+    if identity:
+        guesses[identity["id"]] = Guess(left_out=IDENTIFIER)
     relative = Path(os.path.relpath(path.resolve(), out.resolve().parent)).as_posix()
     text = _study_text(path.stem, source.model_copy(update={"path": relative}), identity, sections, guesses)
     del table  # the study reads it again, and a large one would be held twice
@@ -89,14 +88,14 @@ def _study_text(
     reading = source.model_dump(exclude_defaults=True)
     lines = [
         "# A PETIL study. Run `petil check` on this file after editing it; docs/study-file.md lists every key.",
-        f"title: {_yaml(title)}",
-        f"data: {_yaml(reading if len(reading) > 1 else source.path)}",
+        f"title: {as_yaml(title)}",
+        f"data: {as_yaml(reading if len(reading) > 1 else source.path)}",
     ]
     if identity:
-        lines.append(f"id: {_yaml(identity['id'])}  # never shown in a report")
+        lines.append(f"id: {as_yaml(identity['id'])}  # never shown in a report")
     if "repeated_ids" in identity:
         lines.append("repeated_ids: true  # a patient's rows stay in one fold")
-    lines += [f"{section}: {_yaml(entry)}" for section, entry in sections.entries.items()]
+    lines += [f"{section}: {as_yaml(entry)}" for section, entry in sections.entries.items()]
     if set(sections.entries) != {"outcome"}:
         lines.append("horizons: [1, 3, 5]  # years; check the unit above")
     lines += [
@@ -107,21 +106,9 @@ def _study_text(
     ]
     for name, guess in guesses.items():
         if not guess.left_out:
-            lines.append(f"  {_yaml(name)}: {_yaml(guess.entry if len(guess.entry) > 1 else guess.entry['type'])}")
-    left_out = [f"#   {_yaml(name)} {guess.left_out}" for name, guess in guesses.items() if guess.left_out]
+            lines.append(f"  {as_yaml(name)}: {as_yaml(guess.entry if len(guess.entry) > 1 else guess.entry['type'])}")
+    left_out = [f"#   {as_yaml(name)} {guess.left_out}" for name, guess in guesses.items() if guess.left_out]
     if left_out:
         lines += ["", "# Left out. To use one after all, add it to the predictors above.", *left_out]
     lines += ["", "protocol: {preset: standard}  # or quick, for a first look", "seed: 42"]
     return "\n".join(lines) + "\n"
-
-
-def _yaml(value: Any) -> str:
-    """One line of YAML, in which a user's text can never become structure."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_yaml(name)}: {_yaml(item)}" for name, item in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_yaml, value))}]"
-    if re.fullmatch(r"\w[\w./-]*( [\w./-]+)*|-\d[\d.]*", str(value)) and value != "null":
-        return str(value)
-    quoted = json.dumps(value, ensure_ascii=False)
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in quoted)

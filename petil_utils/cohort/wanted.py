@@ -153,7 +153,10 @@ def _timing(table: Table, time: Column, wanted: Wanted, sections: Sections) -> d
     other = complement(table, time)
     if other and blank[sections.events[-1] == 0].mean() > 0.5:
         columns.append(other)
-        sections.notes.append(f"Where '{time.name}' is blank, follow-up is taken from '{other}'.")
+    elif other and blank[sections.events[-1] == 1].mean() > 0.5:
+        columns.insert(0, other)
+    if columns[1:]:
+        sections.notes.append(f"Where '{columns[0]}' is blank, follow-up is taken from '{columns[1]}'.")
     sections.used.update(columns)
     given = columns if len(columns) > 1 else columns[0]
 
@@ -201,7 +204,7 @@ def _kind_of_event(event: Column, time: Column) -> tuple[str, dict[str, str]]:
         name = words(f"{event.label or ''} {time.name} {time.label or ''}")
         if not RECURRENCE_NAME.search(name):
             return "survival", {}
-    if re.search(r"\b(pfs|rfs|dfs|efs)\b|free", name) or (RECURRENCE_NAME.search(name) and DEATH_NAME.search(name)):
+    if re.search(r"\b(pfs|rfs|dfs|efs)|free", name) or (RECURRENCE_NAME.search(name) and DEATH_NAME.search(name)):
         first = "progression" if re.search(r"progress|pfs", name) else "recurrence"
         return "recurrence", {"label": f"{first} or death"}
     for pattern, label in (("progress|pfi|ttp", "progression"), ("metast", "metastasis"), ("relaps", "relapse")):

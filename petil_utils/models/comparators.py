@@ -79,6 +79,8 @@ class RidgeLogistic(RiskClassifier):
         position = self.use
         if self.use == "best":
             position = _strongest(codes(X), design, is_nominal(X), y)
+        if position not in range(X.shape[1]):
+            raise ValueError("use must be 'all', 'none', 'best' or the position of a column.")
         return _only(design, design.source == position)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -63,7 +64,7 @@ class CoxRisk(BaseEstimator):
         self.coef_ = np.column_stack([self._coefficients(Z - centre, sets) for sets in causes])
         linear = Linear(self.coef_, -centre @ self.coef_)
         incidence = _incidence(causes, np.exp(linear(Z)), np.array(self.horizons))
-        average = incidence(linear(Z[:: -(-len(Z) // 2_000)])).mean(axis=0)
+        average = incidence(linear(Z[:: math.ceil(len(Z) / 2_000)])).mean(axis=0)
         self.model_ = Chain([self.design_, linear, incidence, WithCalls(average + 1e-9)])
         return self
 
@@ -84,10 +85,9 @@ class CoxRisk(BaseEstimator):
 def _incidence(causes: list[RiskSets], relative: np.ndarray, horizons: np.ndarray) -> Incidence:
     """The baseline hazards on a grid of steps that are few enough to be quick, and small enough to be right."""
     times = np.unique(np.concatenate([sets.times for sets in causes]))
-    if len(causes) == 1:
-        grid = horizons
-    else:
-        grid = np.union1d(times[:: -(-len(times) // MOST_STEPS)], horizons)
+    grid = horizons
+    if len(causes) > 1:
+        grid = np.union1d(times[:: math.ceil(len(times) / MOST_STEPS)], horizons)
     hazards = np.array(
         [
             np.bincount(np.searchsorted(grid, sets.times), sets.baseline(own), len(grid))

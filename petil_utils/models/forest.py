@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..stats.association import codes
-from .base import RiskClassifier, as_frame, binary_target, draw_seed
+from .base import RiskClassifier, as_frame, binary_target, draw_seed, row_weights
 from .design import fit_design
 from .kernels.trees import VALUE, grow, rank_columns
 from .layers import Trees, risk_and_call
@@ -93,15 +93,16 @@ class FastForest(RiskClassifier):
         self.cut = cut
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> FastForest:
-        """Grow the trees. ``X`` must be complete."""
+    def fit(self, X: Any, y: Any, sample_weight: np.ndarray | None = None) -> FastForest:
+        """Grow the trees. ``X`` must be complete, and rows are drawn in proportion to their weight."""
         X = as_frame(self, X, reset=True)
         y = binary_target(self, X, y)
+        weight = row_weights(sample_weight, y)
         design = fit_design(X, "none")
         trees, importance = grow_forest(
             rank_columns(design(codes(X))),
             y,
-            weight=np.ones(len(y)),
+            weight=weight,
             trees=self.n_estimators,
             seed=draw_seed(self.random_state),
             min_leaf=self.min_samples_leaf,
@@ -111,6 +112,6 @@ class FastForest(RiskClassifier):
 
         cut = self.cut
         if cut is None:
-            cut = y.mean()
+            cut = np.average(y, weights=weight)
         self.model_ = risk_and_call(score=[design, trees], to_risk=[], cut=cut)
         return self

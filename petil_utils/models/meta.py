@@ -143,6 +143,8 @@ class MetaClassifier(RiskClassifier):
 
         Rows with the same value of ``groups`` stay in the same inner fold.
         """
+        if self.rank_by not in ("auc", "f1") or self.redundancy not in ("similar", "published"):
+            raise ValueError("rank_by must be 'auc' or 'f1', and redundancy 'similar' or 'published'.")
         X = as_frame(self, X, reset=True)
         y = binary_target(self, X, y)
         seed = draw_seed(self.random_state)

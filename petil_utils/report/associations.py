@@ -86,7 +86,8 @@ def ranking_table(analysis: Analysis, tests: Tests, score: pd.Series, most: int)
     rows["Score"] = score.map(fixed)
     which = "All" if most >= len(score) else f"The first {most}"
     caption = (
-        f"{which} predictors by association with the outcome at {count(target.years or 0, 'year')}. Patients with a known "
+        f"{which} predictors by association with the outcome at "
+        f"{count(target.years or 0, 'year')}. Patients with a known "
         f"outcome: {listing(known)}. P values are not adjusted for multiple testing."
     )
     return rows[:most], caption

@@ -96,7 +96,8 @@ def forest_plot(
         ax.set(xlabel=title, xlim=(max(low, -2), min(high, 4)))  # with few centres, a prediction can be vast
         ax.xaxis.set_major_formatter(FormatStrFormatter("%g"))
     caption = (
-        f"The final model for {target_name(analysis, target)}, {model_name(analysis, final)}, in each group of patients "
+        f"The final model for {target_name(analysis, target)}, {model_name(analysis, final)}, "
+        "in each group of patients "
         "that was held out, with 95% intervals. Dashed lines are chance for the AUC, and perfect calibration for the "
         f"others. A row needs {FEWEST_EACH} patients with the outcome and {FEWEST_EACH} without."
     )
@@ -114,7 +115,10 @@ def pooled_sentence(analysis: Analysis, target: Target, blocks: ByBlock, pooled:
         f"{interval(pooled.summary, 3, named=True)}."
     )
     if pooled.prediction:
-        sentence += f" In a new centre it is likely to lie between {pooled.prediction.low:.3f} and {pooled.prediction.high:.3f}."
+        sentence += (
+            f" In a new centre it is likely to lie between {pooled.prediction.low:.3f} and "
+            f"{pooled.prediction.high:.3f}."
+        )
     else:
         sentence += " A prediction for a new centre would need a third."
     if left_out:

@@ -34,6 +34,7 @@ def against_the_best_rival(analysis: Analysis, target: Target) -> str:
     elif gap.high < 0:
         reading = "worse than"
     return (
-        f"For {target_name(analysis, target)}, the meta-classifier's AUC was {interval(scores.auc('meta'), 3, named=True)}, "
+        f"For {target_name(analysis, target)}, the meta-classifier's AUC was "
+        f"{interval(scores.auc('meta'), 3, named=True)}, "
         f"{reading} the best other candidate, {model_name(analysis, rival)} ({fixed(scores.auc(rival).estimate, 3)})."
     )

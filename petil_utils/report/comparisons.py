@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,11 @@ from matplotlib.figure import Figure
 
 from ..analysis import Analysis, Scored
 from ..stats.metrics import Truth
+from ..validation.candidates import Candidate
 from ..validation.permutation import PermutationTest
 from ..validation.targets import Target
 from . import findings, plots
-from .evaluation import Metrics, measures_table
+from .evaluation import CALLS, DISCRIMINATION, RISKS, Metrics, measures_table
 from .names import colour, model_name, model_title, target_name, target_title
 from .show import PALETTE, panels, wrap
 from .words import capital, count, fixed, interval, listing, p_equals
@@ -76,7 +78,7 @@ def measures(analysis: Analysis, evidence: dict[Target, Evidence], wanted: dict[
 
 def candidates_table(analysis: Analysis) -> pd.DataFrame:
     serves: dict[str, list[str]] = {}
-    candidates = {}
+    candidates: dict[str, Candidate] = {}
     for outcome in analysis.outcomes:
         candidates |= analysis.candidates(outcome)
         for name in analysis.candidates(outcome):
@@ -114,7 +116,7 @@ def horizons_table(analysis: Analysis) -> pd.DataFrame:
 def _target_panels(analysis: Analysis, targets: list[Target], height: float, **options: object) -> tuple[Figure, list]:
     fig, axes = panels(len(targets), 3, height, **options)
     for ax, target in zip(axes, targets):
-        ax.set_title(wrap(target_title(analysis, target), 28))
+        ax.set_title(wrap(target_title(analysis, target), 72 // min(len(targets), 3)))
     return fig, axes
 
 
@@ -190,7 +192,8 @@ def permutation_figure(analysis: Analysis, tests: dict[str, PermutationTest]) ->
         ax.axvline(test.observed["best"], color=PALETTE[1], lw=2)
         ax.set(title=f"{wrap(target_title(analysis, target), 28)}\n{p_equals(test.p['best'])}", xlabel="Best AUC")
         accounts.append(
-            f"For {target_name(analysis, target)}: {count(len(test.shuffled), 'shuffle')} of {test.patients:,} patients, "
+            f"For {target_name(analysis, target)}: {count(len(test.shuffled), 'shuffle')} of "
+            f"{test.patients:,} patients, "
             f"refitting {listing(model_name(analysis, model) for model in test.models)}; the smallest possible P is "
             f"{fixed(1 / (len(test.shuffled) + 1), 3)}."
         )
@@ -200,3 +203,43 @@ def permutation_figure(analysis: Analysis, tests: dict[str, PermutationTest]) ->
         "folds, so the orange line can differ from the AUC in the tables. "
     )
     return fig, caption + " ".join(accounts)
+
+
+def exhibit(name: str, outcome: str) -> str:
+    """The name of a figure or table that each outcome has its own of."""
+    return name if outcome == "outcome" else f"{name}_{outcome}"
+
+
+def horizons_figure(analysis: Analysis, evidence: dict[Target, Evidence]) -> tuple[Figure, str]:
+    """The calibration of a few models, for each target."""
+    fig, axes = _target_panels(analysis, list(evidence), 2.4 if len(evidence) > 3 else 2.9)
+    lines: dict[str, Any] = {}
+    for ax, each in zip(axes, evidence.values()):
+        plots.calibration(ax, each.truth, *_styled(analysis, each.risks))
+        handles, labels = ax.get_legend_handles_labels()
+        lines |= dict(zip(labels, handles))
+    fig.legend(list(lines.values()), list(lines), loc="outside lower center", ncols=3)
+    return fig, "Smoothed calibration of the held-out risks, with 95% bands. The dashed diagonal is perfect."
+
+
+def drawable(evidence: dict[Target, Evidence]) -> dict[str, dict[Target, Evidence]]:
+    """By outcome, the targets with patients on both sides, without which there are no curves."""
+    found: dict[str, dict[Target, Evidence]] = {}
+    for target, each in evidence.items():
+        if each.truth.both_classes:
+            found.setdefault(target.outcome, {})[target] = each
+    return found
+
+
+def external_tables(
+    analysis: Analysis, cohort: str, evidence: dict[Target, Evidence]
+) -> Iterator[tuple[str, pd.DataFrame, str]]:
+    """The name, rows and caption of each table of an external cohort, without columns that are all unknown."""
+    groups = {"discrimination": DISCRIMINATION, "risks": {"mean_risk": "Mean risk"} | RISKS, "calls": CALLS}
+    titles = {"discrimination": "Discrimination", "risks": "Quality of the risks", "calls": "Calls"}
+    performances = [metrics for each in evidence.values() for metrics in each.performance.values()]
+    for name, group in groups.items():
+        wanted = {key: title for key, title in group.items() if any(metrics.get(key) for metrics in performances)}
+        if wanted:
+            caption = f"{titles[name]} in {cohort}, with 95% intervals. A star marks the final model."
+            yield name, measures(analysis, evidence, wanted), caption + findings.zero_filled(analysis)

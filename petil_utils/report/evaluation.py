@@ -23,14 +23,13 @@ RISKS = {
     "calibration_slope": "Calibration slope",
 }
 CALLS = {
-    "accuracy": "Accuracy",
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
     "ppv": "PPV",
     "npv": "NPV",
     "mcc": "MCC",
 }
-METRICS = {"auc": "AUC"} | RISKS | CALLS
+METRICS = {"auc": "AUC"} | RISKS | {"accuracy": "Accuracy"} | CALLS
 THREE_DIGITS = {*DISCRIMINATION, "brier", "scaled_brier", "gap", "mean_risk"}
 SEER_AGES = [55.0, 65.0, 75.0, 85.0]
 FEWEST_EACH = 5  # patients with and without the outcome, for a subgroup's AUC
@@ -53,7 +52,8 @@ def measures_table(performances: dict[str, dict[str, Metrics]], measures: dict[s
     """A row for each model within each outcome. A cell is blank where a measure does not apply."""
     rows = []
     for outcome, models in performances.items():
-        for position, (model, metrics) in enumerate(models.items()):
+        measured = {model: metrics for model, metrics in models.items() if any(map(metrics.get, measures))}
+        for position, (model, metrics) in enumerate((measured or models).items()):
             cells = {title: metric_text(key, metrics[key]) for key, title in measures.items() if key in metrics}
             rows.append({"Outcome": "" if position else outcome, "Model": model} | cells)
     frame = pd.DataFrame(rows)
@@ -95,7 +95,7 @@ def show_risk_quality(name: str, where: str, truth: Truth, risks: plots.Risks) -
 
 def show_subgroups(name: str, where: str, data: Data, values: pd.DataFrame, truth: Truth, risks: plots.Risks) -> None:
     """Each model's AUC and mean risk in the subgroups that the study declares, if it declares any."""
-    rows = []
+    rows: list[dict[str, Any]] = []
     for variable in (each for each in data.study.subgroups if each in values):
         groups = grouped(data, values, variable)
         for level in groups.cat.categories:

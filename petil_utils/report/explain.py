@@ -77,7 +77,7 @@ def partial_dependence(model: Fitted, target: Target, completed: pd.DataFrame, n
     if column.dtype == "category":
         grid = np.unique(column.cat.codes)
     else:
-        grid = np.linspace(*column.quantile([0.05, 0.95]), 25)
+        grid = np.linspace(column.quantile(0.05), column.quantile(0.95), 25)
     values = codes(completed.sample(min(len(completed), MOST_ROWS), random_state=0))
     is_predictor = completed.columns == name
     return pd.Series([model.predict(np.where(is_predictor, x, values))[target].risk.mean() for x in grid], grid)
@@ -94,7 +94,8 @@ def dependence_figure(
     fig.supylabel("Mean risk", size=8.5)
     plots.legend_below(axes[0])
     caption = (
-        f"Partial dependence of the risk of {target_name(analysis, target)}, as fitted to all {len(sample.y):,} patients. "
+        f"Partial dependence of the risk of {target_name(analysis, target)}, as fitted to all "
+        f"{len(sample.y):,} patients. "
         "Each point is the mean risk if every patient had that value; numbers run from their 5th to 95th percentile."
     )
     return fig, caption
@@ -113,7 +114,17 @@ def _draw_dependence(analysis: Analysis, ax: Axes, column: pd.Series, curves: di
     ax.set(title=wrap(analysis.label(str(column.name), unit=True), 30), ylim=(0, 1))
 
 
-def equation(analysis: Analysis, model: Fitted) -> dict[str, float] | None:
+def equations(analysis: Analysis) -> dict[str, dict[str, float]]:
+    """The binary outcome's equations: of its final model if that has one, and of the logistic regression."""
+    if "outcome" not in analysis.outcomes:
+        return {}
+    models = analysis.final("outcome").models
+    wanted = [name for name in (analysis.comparison("outcome").recommended, "logistic") if name in models]
+    found = {name: _equation(analysis, models[name]) for name in wanted}
+    return {name: terms for name, terms in found.items() if terms}
+
+
+def _equation(analysis: Analysis, model: Fitted) -> dict[str, float] | None:
     """A logistic model's coefficients on the scale of the data, by term. None for any other kind of model."""
     design, linear = getattr(model.layer, "layers", [None, None])[:2]
     if not (isinstance(design, Design) and isinstance(linear, Linear)):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 import numpy as np
 
 from ..analysis import Analysis, Scored
@@ -12,6 +14,7 @@ from ..validation.targets import Target
 from .names import model_name, scheme, target_name
 from .words import capital, count, fixed, interval, listing, p_equals, share
 
+Result = TypeVar("Result")
 PAPERS_MODELS = {"petil": "PETIL's SVM", "meta": "the meta-classifier"}
 
 
@@ -86,7 +89,8 @@ def against_the_papers(analysis: Analysis, outcome: str) -> list[str]:
             gap = scores.difference(model, final)
             sentences.append(
                 f"{capital(reached)} on the same folds, against {fixed(scores.auc(final).estimate, 3)} for "
-                f"{model_name(analysis, final)} with no correction; the difference, {interval(gap, 3)}, {_reading(gap)}."
+                f"{model_name(analysis, final)} with no correction; the difference, "
+                f"{interval(gap, 3)}, {_reading(gap)}."
             )
     return sentences
 
@@ -105,7 +109,9 @@ def calibration_sentence(analysis: Analysis, outcome: str) -> str:
     if slope is None:
         return ""
     reading = "which leaves open whether its risks are too extreme or too cautious"
-    if slope.high < 1:
+    if slope.low > 0.8 and slope.high < 1.25:
+        reading = "which is close to the ideal of 1"
+    elif slope.high < 1:
         reading = "so its risks are too extreme"
     elif slope.low > 1:
         reading = "so its risks are too cautious"
@@ -158,7 +164,7 @@ def zero_filled(analysis: Analysis) -> str:
     return ""
 
 
-def longest_scored(scored: dict[Target, Scored]) -> dict[Target, Scored]:
+def longest_scored(scored: dict[Target, Result]) -> dict[Target, Result]:
     """Of each outcome's targets, the one with the longest horizon."""
     last = {target.outcome: target for target in scored}
     return {target: scored[target] for target in last.values()}
@@ -182,7 +188,8 @@ def external_verdict(analysis: Analysis, cohort: str, target: Target, scored: Sc
         )
     return (
         f"{opening} had an AUC of {interval(truth.auc(risk), 3, named=True)}. Observed over expected risk was "
-        f"{interval(truth.observed_expected(risk))}, the calibration slope {interval(truth.calibration_slope(risk))} and "
+        f"{interval(truth.observed_expected(risk))}, the calibration slope "
+        f"{interval(truth.calibration_slope(risk))} and "
         f"the scaled Brier score {interval(truth.scaled_brier(risk), 3)}.{zero_filled(analysis)}"
     )
 

@@ -13,12 +13,12 @@ FEWEST_OF_A_GROUP = 3  # in its own bar, unless it has none there
 NOTE = "Bars of very few patients are merged with their neighbours, and the end bars take in all values beyond them."
 
 
-def shared_edges(groups: list[np.ndarray], bins: int = 12) -> np.ndarray:
-    """Edges for the histograms of some groups of patients."""
-    grid = _round_grid(np.sort(np.concatenate(groups)), bins)
-    tallies = np.array(
-        [counts(values, grid) for values in groups if len(values) >= FEWEST_OF_A_GROUP] or [[0] * (len(grid) - 1)]
-    )
+def shared_edges(groups: list[np.ndarray], grid: np.ndarray | None = None) -> np.ndarray:
+    """Edges for the histograms of some groups of patients: those of a grid that leave no bar too small."""
+    if grid is None:
+        grid = _round_grid(np.sort(np.concatenate(groups)))
+    tallies = np.array([counts(values, grid) for values in groups])
+    tallies = tallies[tallies.sum(axis=1) >= FEWEST_OF_A_GROUP]  # the others are not drawn
     edges = [grid[0]]
     start = 0
     for end in range(1, len(grid) - 1):
@@ -33,7 +33,7 @@ def _can_stand(by_group: np.ndarray) -> bool:
     return not too_few and not np.any((by_group > 0) & (by_group < FEWEST_OF_A_GROUP))
 
 
-def _round_grid(ordered: np.ndarray, bins: int) -> np.ndarray:
+def _round_grid(ordered: np.ndarray) -> np.ndarray:
     """Round numbers that span all but the few most extreme values."""
     inner = min(FEWEST - 1, (len(ordered) - 1) // 2)
     low = ordered[inner]
@@ -42,7 +42,7 @@ def _round_grid(ordered: np.ndarray, bins: int) -> np.ndarray:
         low = float(f"{low:.1g}") - 0.5 * max(abs(float(f"{low:.1g}")), 1)
         high = low + 1.5 * max(abs(low), 1)
     whole = not np.any(ordered % 1)
-    grid = np.asarray(MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high))
+    grid = np.asarray(MaxNLocator(12, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high))
     if grid[-1] <= high:  # so that the highest whole number has a bar of its own
         grid = np.append(grid, 2 * grid[-1] - grid[-2])
     return grid

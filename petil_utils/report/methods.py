@@ -126,12 +126,14 @@ class Methods:
         }
         margins = "held-out" if protocol.threshold_on == "out_of_fold" else "training"
         sentences = [
-            f"The PETIL pipeline {self.cite('petil')} was fitted to a training set of {len(split.train):,} patients and "
+            f"The PETIL pipeline {self.cite('petil')} was fitted to a training set of "
+            f"{len(split.train):,} patients and "
             f"tested on {len(split.test):,} ({drawn}).",
             f"From each pair of predictors correlated at {protocol.collinearity:g} or more, the one with less mutual "
             "information with the outcome was dropped or, if that was unclear, the one in more pairs.",
             f"The rest were ranked by random-forest importance ({protocol.trees} trees, "
-            f"{len(pipeline['select'].accuracy_)} folds) and added until the running maximum of held-out accuracy gained "
+            f"{len(pipeline['select'].accuracy_)} folds) and added until the running maximum of "
+            "held-out accuracy gained "
             f"less than {protocol.min_gain:g}.",
             f"After {scaling[protocol.scaler]}, a radial-basis support vector machine was tuned over {len(search.Cs_)} "
             f"values of C and {len(search.gammas_)} of gamma by {search.n_splits_}-fold cross-validation, taking "
@@ -184,12 +186,15 @@ class Methods:
         else:
             measure = "mean AUC over the horizons" if len(plan.targets) > 1 else "AUC"
             sentences.append(
-                f"The simplest model whose {measure} was within one standard error of the best was recommended, and its "
-                f"AUC corrected for that choice with {self.protocol.bootstraps:,} bootstrap resamples {self.cite('bbc')}."
+                f"The simplest model whose {measure} was within one standard error of the best "
+                "was recommended, and its "
+                f"AUC corrected for that choice with {self.protocol.bootstraps:,} bootstrap "
+                f"resamples {self.cite('bbc')}."
             )
         if test := analysis.permutation_test(outcome):
             sentences.append(
-                f"The highest AUC for {target_name(analysis, plan.targets[-1])} in one round of folds was tested against "
+                f"The highest AUC for {target_name(analysis, plan.targets[-1])} in one round of "
+                "folds was tested against "
                 f"{count(len(test.shuffled), 'permutation')} of the outcomes of {test.patients:,} patients, refitting "
                 f"{listing(model_name(analysis, model) for model in test.models)}."
             )

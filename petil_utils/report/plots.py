@@ -134,7 +134,7 @@ def risk_by_outcome(ax: Axes, truth: Truth, risk: np.ndarray) -> None:
     risk = np.atleast_2d(risk).mean(axis=0)
     known = truth.weight > 0
     groups = {"Without the outcome": risk[known & (truth.y == 0)], "With the outcome": risk[known & (truth.y == 1)]}
-    edges = histograms.shared_edges(list(groups.values()))
+    edges = histograms.shared_edges(list(groups.values()), np.linspace(0, 1, 21))
     for color, (name, values) in zip(PALETTE, groups.items()):
         if len(values):
             histograms.draw(ax, values, edges, color=color, label=name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import warnings
 from collections.abc import Iterable
@@ -128,7 +129,7 @@ def _with_whole_classes(risks: pd.DataFrame) -> pd.DataFrame:
 
 
 def _in_parallel(part: Part, layer: Layer, targets: list[str], values: np.ndarray) -> pd.DataFrame:
-    blocks = np.array_split(values, -(-values.size // 50_000))
+    blocks = np.array_split(values, math.ceil(values.size / 50_000))
     with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
         return pd.concat(pool.map(partial(_with_range, part, layer, targets), blocks), ignore_index=True)
 
@@ -145,7 +146,7 @@ def _with_range(part: Part, layer: Layer, targets: list[str], values: np.ndarray
         _, first, same_as = np.unique(fingerprints, return_index=True, return_inverse=True)
         plausible = named_outputs(layer(drawn[first])[same_as], part.targets)
 
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for target in targets:
         risk, called = best_guess[target]
         low = risk.copy()

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import csv
 import re
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -23,30 +23,29 @@ def id_heading(name: str) -> str:
     return name
 
 
-def refuse_to_overwrite(out: Path, table: Path, id_name: str | None) -> None:
-    """Only an earlier file of risks, to which nothing has been added, may be replaced."""
+def refuse_to_overwrite(out: Path, table: Path, risks: pd.DataFrame, predictors: Collection[str]) -> None:
+    """Only an earlier file of such risks, to which nothing has been added, may be replaced."""
     if out.suffix.lower() != ".csv":
         raise InputError(f"The risks are written as CSV, so {out} should end in .csv.")
     if not out.is_file() or not out.stat().st_size:
         return
-    if out.resolve() == table.resolve() or not _is_untouched_result(out, id_name):
+    if out.resolve() == table.resolve() or not _is_untouched_result(out, risks, predictors):
         raise InputError(
             f"--out would overwrite {out}, which is not an earlier result or has been added to. Choose another name."
         )
 
 
-def _is_untouched_result(path: Path, id_name: str | None) -> bool:
-    with path.open(newline="", encoding="utf-8", errors="replace") as file:
-        rows = csv.reader(line.replace("\0", "") for line in file)
-        header = next(rows)
-        numbers = [position for position, name in enumerate(header) if NUMBER_HEADING.fullmatch(name)]
-        others = [name for name in header if not NUMBER_HEADING.fullmatch(name)]
-        if others not in (FLAGS, [inert(id_heading(id_name or "")), *FLAGS]) or len(set(header)) < len(header):
-            return False
-        return all(
-            len(row) == len(header) and row[0] and all(not row[j] or NUMBER.fullmatch(row[j]) for j in numbers)
-            for row in rows
-        )
+def _is_untouched_result(path: Path, risks: pd.DataFrame, predictors: Collection[str]) -> bool:
+    try:
+        earlier = pd.read_csv(path, dtype=str, keep_default_na=False)
+    except ValueError:
+        return False
+    if not {"row", *FLAGS} <= set(earlier) <= set(map(inert, risks)):
+        return False
+    numbers = pd.unique(earlier.filter(regex=f"^({NUMBER_HEADING.pattern})$").to_numpy().ravel())
+    flagged = {name for flag in FLAGS for cell in earlier[flag].unique() for name in cell.removeprefix("'").split("; ")}
+    known = {part for name in predictors for part in name.split("; ")}
+    return all(NUMBER.fullmatch(cell) for cell in numbers if cell) and flagged <= {"", *known}
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:

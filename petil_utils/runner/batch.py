@@ -131,7 +131,7 @@ def headlines(results: dict[str, Any]) -> dict[str, str]:
     for outcome, final in results.get("final", {}).items():
         of_outcome = "" if outcome == "outcome" else f", {outcome}"
         cells[f"Final model{of_outcome}"] = capital(final["label"])
-        targets = {"": results.get("resampling")}
+        targets = {"": results.get("resampling", {})}
         if outcome != "outcome":
             by_years = results["horizons"][outcome].items()
             targets = {f"{of_outcome} by {count(float(years), 'year')}": result for years, result in by_years}

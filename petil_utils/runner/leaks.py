@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..cohort.data import Data
 from ..errors import InputError
+from .notebooks import released_code
 
 WORD = r"[^\W_]+"
 NOT_TEXT = re.compile(
@@ -60,8 +61,10 @@ def files_with_ids(folder: Path, ids: set[str]) -> list[str]:
 
 
 def refuse_ids(folder: Path, data: Data) -> None:
+    """Stop if the folder holds an id, other than one that is also a variable's name or a word of PETIL's own code."""
     cohorts = [data.cohort, *data.external.values()]
     ids = telling_ids(each for cohort in cohorts for each in cohort.private["id"].unique()) - set(data.variables)
+    ids -= set(re.findall(WORD, released_code()))
     if found := files_with_ids(folder, ids):
         raise InputError(
             f"The report was not published, because a patient's id is in {', '.join(found[:4])}. Remove it from the "

@@ -54,6 +54,13 @@ def read_released(path: Path) -> Any:
     return notebook
 
 
+def released_code() -> str:
+    """The text of every released cell."""
+    digests = set(" ".join(json.loads(RELEASED.read_text()).values()).split())
+    cells = [cell for path in released().values() for cell in _read(path).cells if not _is_parameters(cell)]
+    return "\n".join(cell.source for cell in cells if cell_digest(cell) in digests)
+
+
 def _bare(cell: Any, name: str) -> Any:
     """A cell without its outputs and attachments."""
     from nbformat import v4

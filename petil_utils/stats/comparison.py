@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from .metrics import Metric, Truth
@@ -27,6 +28,10 @@ class HeldOut:
     rows: np.ndarray
     trained_on: int
     predictions: dict[str, Prediction]
+
+    def risks(self) -> pd.DataFrame:
+        """(row, model)."""
+        return pd.DataFrame({model: prediction.risk for model, prediction in self.predictions.items()}, self.rows)
 
 
 class Concordance(NamedTuple):
@@ -184,11 +189,11 @@ def paired_errors(targets: list[Scores]) -> PairedErrors:
         shares.append(pairs.ravel() / pairs.sum())
     share = np.mean(shares, axis=0)
     deviation = np.mean(deviations, axis=0)
-    freedom = max(np.count_nonzero(share) - 1, 1)
+    freedom = max(int(np.count_nonzero(share)) - 1, 1)
     squares = (deviation[:, :, None] - deviation[:, None, :]) ** 2
     spread = np.tensordot(share, squares, 1) * np.count_nonzero(share) / freedom
     overlap = sum(len(fold.rows) for fold in first.folds) / sum(fold.trained_on for fold in first.folds)
-    return PairedErrors(np.sqrt(spread * (share @ share + overlap)), int(freedom))
+    return PairedErrors(np.sqrt(spread * (share @ share + overlap)), freedom)
 
 
 def selection_stability(selected: np.ndarray) -> float:

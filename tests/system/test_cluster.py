@@ -7,12 +7,12 @@ import threading
 import time
 
 import pytest
+from petil_utils.validation.resampling import refit, repeated_folds
 
 from benchmarks.cohorts import binary_cohort
 from petil_utils.cli import main
 from petil_utils.protocol import Protocol
 from petil_utils.validation.recipes import Sample
-from petil_utils.validation.resampling import refit, repeated_folds
 from petil_utils.work import Work, digest
 
 distributed = pytest.importorskip("distributed")

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lifelines import CoxPHFitter
+from petil_utils.validation.horizons import cox_risk, fit_horizons
 
 from petil_utils.analysis import Analysis
 from petil_utils.cohort.load import load_data
@@ -13,7 +14,6 @@ from petil_utils.models.meta import filter_predictors, oversample
 from petil_utils.report import findings
 from petil_utils.stats.censoring import cumulative_incidence
 from petil_utils.study import HOME, load_study
-from petil_utils.validation.horizons import cox_risk, fit_horizons
 from petil_utils.work import Work
 
 

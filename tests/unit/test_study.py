@@ -9,9 +9,9 @@ import yaml
 from petil_utils.cohort.load import load_data
 from petil_utils.cohort.sources import locate
 from petil_utils.errors import InputError
+from petil_utils.parsing import parse
 from petil_utils.protocol import Protocol
 from petil_utils.schema import Source
-from petil_utils.parsing import parse
 from petil_utils.study import HOME, Study, load_study
 
 SMALLEST = "data: c.csv\noutcome: y\npredictors: {a: numeric}\n"

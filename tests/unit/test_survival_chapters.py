@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from petil_utils import analysis
 from petil_utils.report import show
 from petil_utils.report.survival.at_risk import add_numbers_at_risk
 from petil_utils.stats.gray import gray_test
@@ -38,16 +37,9 @@ def merge(into, more):
             into[key] = value
 
 
-def run(study, *chapters, alter=None):
-    """Execute chapters without drawing their figures. ``alter`` may change the cohort's outcomes in place."""
+def run(study, *chapters):
+    """Execute chapters without drawing their figures."""
     report = Report()
-    open_study = analysis.open_study
-
-    def opened(*arguments):
-        result = open_study(*arguments)
-        if alter:
-            alter(result.data.cohort.outcomes)
-        return result
 
     def published(data, metadata):
         report.text += data["text/html"]
@@ -64,7 +56,6 @@ def run(study, *chapters, alter=None):
 
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)
-        patch.setattr(analysis, "open_study", opened)
         patch.setattr(show, "publish_display_data", published)
         patch.setattr(show, "figure", figure)
         patch.setattr(show, "record", record)
@@ -253,13 +244,11 @@ def test_a_composite_has_no_competitor_and_does_not_split_survival_in_hindsight(
     assert not {"competing_risks", "later_1"} & set(report.figures)
 
 
-def test_listed_competing_values_are_not_called_death(followed, tmp_path, write_study, monkeypatch):
-    def compete(outcomes):
-        outcomes.loc[(outcomes["death"] == 1) & (outcomes.index % 2 == 0), "death"] = 2
-
-    study = write_study(tmp_path, followed, predictors={"stage": "ordinal"}, survival=DEATH)
-    monkeypatch.setattr("petil_utils.study.Endpoint.competing", property(lambda _: ["2"]), raising=False)
-    report = run(study, CURVES, COX, alter=compete)
+def test_listed_competing_values_are_not_called_death(followed, tmp_path, write_study):
+    event = DEATH["event"]
+    followed[event] = followed[event] * (1 + followed.index % 2)
+    study = write_study(tmp_path, followed, predictors={"stage": "ordinal"}, survival=DEATH | {"competing": 2})
+    report = run(study, CURVES, COX)
     assert report.results["time_to_event"]["death"]["groups"]["stage"]["test"] == "Gray"
     assert {"competing_risks", "cox", "cox_competing"} <= set(report.figures)
     assert "a competing event" in report.text

@@ -51,7 +51,10 @@ def _enough_outcomes(data: Data, file: str) -> None:
             "Check `positive`, or gather more patients."
         )
     if set(patient[tested]) & set(patient[~tested]):
-        raise InputError(f"{file} and the `test` file share an id. Keep each patient in one of them.")
+        raise InputError(
+            f"{file} and the `test` file share an id. Keep each patient in one of them or, if they are different "
+            "people, set `confirmed: {separate_patients: true}`."
+        )
 
 
 def _separate_cox_terms(data: Data, file: str) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from ...errors import InputError
+from ...parsing import as_yaml
 from ...schema import Endpoint, Variable
 from ...study import SECTIONS, Study
 from ..cells import words
@@ -30,7 +31,8 @@ def check_exclusions(reading: Reading, study: Study, variables: dict[str, Variab
         if left_out.all():  # a blinded cohort
             continue
         if isinstance(coding, Endpoint):
-            cautions += _check_lost_times(reading.table, str(name), status, left_out, study)
+            no_time = reading.outcomes.values[f"{name}_years"] == 0  # written for 'does not apply'
+            cautions += _check_lost_times(reading.table, str(name), status, left_out | no_time, study)
         elif not study.confirmed.exclusions:
             _refuse_censored_blanks(reading.table, coding.status_column, status)
         if left_out.mean() >= MANY_UNKNOWN:
@@ -59,24 +61,28 @@ def _check_lost_times(table: Table, name: str, status: pd.Series, left_out: pd.S
     error = (pooled * (1 - pooled) * (1 / len(with_event) + 1 / len(without))) ** 0.5
     p = 2 * ndtr(-gap / error)
     account = (
-        f"Follow-up time is missing or impossible for {with_event.sum():,} of the {len(with_event):,} patients with "
-        f"{study.event_label(name)}, and {without.sum():,} of the {len(without):,} without. Leaving them out biases "
-        "the risks."
+        f"Follow-up time is missing, zero or impossible for {with_event.sum():,} of the "
+        f"{len(with_event):,} patients with "
+        f"{study.event_label(name)}, and {without.sum():,} of the {len(without):,} without. That biases the risks."
     )
     if p < 0.001 and gap >= 0.2 and not study.confirmed.exclusions:
-        raise InputError(f"{table.name}: {account} {_second_column_advice(table, name, study)} {OR_CONFIRM}")
+        advice = _second_column_advice(table, name, study, for_events=with_event.mean() > without.mean())
+        raise InputError(f"{table.name}: {account} {advice} {OR_CONFIRM}")
     if p < 0.01 and gap >= 0.05:
         return [account]
     return []
 
 
-def _second_column_advice(table: Table, name: str, study: Study) -> str:
+def _second_column_advice(table: Table, name: str, study: Study, for_events: bool) -> str:
     endpoint = study.endpoints[name]
     key = "time" if endpoint.time else "end"
     given = endpoint.time or endpoint.end
-    other = complement(table, table[given[0]])
-    columns = ", ".join([*given, other or "THE_OTHER_COLUMN"])
-    return f"If their time is in another column, set `{key}: [{columns}]` under `{SECTIONS[name]}`."
+    other = complement(table, table[given[0]]) or "THE_OTHER_COLUMN"
+    events_first = [other, *given] if for_events else [*given, other]
+    return (
+        f"If their time is in another column, set `{key}: {as_yaml(events_first)}` under `{SECTIONS[name]}`, with "
+        "`missing: 0` if a zero stands for a blank."
+    )
 
 
 def complement(table: Table, time: Column) -> str | None:
@@ -84,7 +90,9 @@ def complement(table: Table, time: Column) -> str | None:
     blank = ~time.cells.isin(time.present())
     found = []
     for entry in table.entries:
-        if entry.name != time.name and re.search(r"follow|\bfu\b|contact|last|alive|censor", words(entry.name)):
+        if entry.name != time.name and re.search(
+            r"follow|\bfu\b|contact|last|alive|censor|dea(d|th)", words(entry.name)
+        ):
             column = entry.fetch().at(table.index)
             filled = column.cells.isin(column.present()) & column.cells.str.contains(r"\d")
             if filled[blank].mean() > 0.8 and column.cells[filled].nunique() > 2:

@@ -11,7 +11,9 @@ from ..cells import words
 from ..data import Reading
 
 OLDEST = 125  # years
-RECURRENCE_NAME = re.compile(r"recur|relaps|progress|metast|\b(pfs|pfi|rfs|dfs|dfi|efs|ttp|bcr)\b")
+RECURRENCE_NAME = re.compile(
+    r"recur|relaps|progress|metast|\b(pfs|pfi|rfs|dfs|dfi|efs|ttp|bcr)(\b|_?t|days|months|years)"
+)
 
 
 def check_follow_up(reading: Reading, study: Study, variables: dict[str, Variable]) -> list[str]:
@@ -20,7 +22,7 @@ def check_follow_up(reading: Reading, study: Study, variables: dict[str, Variabl
         if name not in reading.outcomes.values:
             continue
         label = study.event_label(name)
-        if label == "death" and RECURRENCE_NAME.search(words(endpoint.event)):
+        if label == "death" and RECURRENCE_NAME.search(words(" ".join(endpoint.columns))):
             cautions.append(
                 f"The event in '{endpoint.event}' is reported as death. If it is something else, give it a `label`."
             )

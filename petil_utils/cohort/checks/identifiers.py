@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import Problems
+from ...parsing import as_yaml
 from ...study import Study
 from ..cells import words
 from ..columns import Column
@@ -24,15 +25,20 @@ ID_NAME = re.compile(
     r"\b(id|u?uid|guid|barcode|accession|identifier|surname|forename|initials|e ?mail|phone|address|zip|postcode)\b"
     r"|^(first|last|full) name$"
 )
-ID_IF_UNIQUE = re.compile(r"\b(no|nr|num|number|code|patient|pt|subject|case|record|chart|sample|participant)$|id$")
+ID_IF_UNIQUE = re.compile(r"\b(no|nr|num|number|code|patient|pt|subject|case|record|chart|sample|participant)$")
+COUNT_NAME = re.compile(r"\b(count|cells?|reads|platelets?|cop(y|ies)|total|per|load|of|nodes?)\b")
+EXPLICIT = re.compile(r"\b(patient|subject|participant) ?id\b|\bmrn\b")
 ID_SHAPE = re.compile(r"(?=.*\d{3})(?=.*[A-Za-z]|.*\d[-./ ]\d+[-./ ]\d)[\w\-./# ]+")  # MCC-48210, or 123-45-6789
 FEWEST_IDS = 10
 
 
 def names_patients(column: Column) -> bool:
     """Whether a column is called what a patient's id is called, and has values enough to be one."""
-    if not PATIENT_NAME.search(words(column.name)):
+    name = words(column.name)
+    if not PATIENT_NAME.search(name) or COUNT_NAME.search(name):
         return False
+    if EXPLICIT.search(name):
+        return len(column.present()) > 2
     return len(column.present()) > min(FEWEST_IDS, max(2, len(column.cells) / 2)) and not _has_fractions(column)
 
 
@@ -49,6 +55,13 @@ def looks_like_ids(column: Column) -> bool:
     return counts.mean() <= 12 and counts.iloc[0] <= 0.15 * len(cells)  # diagnosis codes have a common one
 
 
+def is_numbered(column: Column) -> bool:
+    """Whether its values are a few letters and a number, as P01 and M12 are. So are many things that are no ids."""
+    sample = column.present()[:200]
+    numbered = [cell for cell in sample if re.fullmatch(r"[A-Za-z]+[-_ ]?\d+", cell)]
+    return len(numbered) >= max(6, 0.9 * len(sample))
+
+
 def _is_date_or_amount(column: Column) -> bool:
     with_units = sum(bool(re.fullmatch(r"[\d.,]+ ?[A-Za-z/]{1,6}", cell)) for cell in column.distinct[:200])
     grouped = sum(bool(re.fullmatch(r"\d{1,3}([., ]\d{3})+", cell)) for cell in column.distinct[:200])
@@ -61,7 +74,7 @@ def is_identifier(column: Column) -> bool:
     name = words(column.name)
     if names_patients(column) or _counts_rows(column):
         return True
-    if column.parsed.notna().mean() > 0.5 and _has_fractions(column):
+    if column.parsed.notna().mean() > 0.5 and (_has_fractions(column) or COUNT_NAME.search(name)):
         return False
     distinct = len(column.present())
     named = ID_NAME.search(name) or ID_NAME.search(words(column.label or ""))
@@ -103,6 +116,6 @@ def refuse_identifiers(table: Table, study: Study) -> None:
             problems.append(
                 f"{column.file}, column '{column.name}' looks like an identifier, which a report must neither model "
                 f"nor show. Remove it from the variables, and name the patient's under `id`. If it identifies nobody, "
-                f"set `confirmed: {{not_identifiers: [{name}]}}`."
+                f"set `confirmed: {{not_identifiers: [{as_yaml(name)}]}}`."
             )
     problems.stop_if_any()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from ...errors import Problems
+from ...parsing import as_yaml
 from ...schema import Variable
 from ...study import Study
 from ..codes import suspect_codes
@@ -23,7 +24,7 @@ def check_missing_codes(reading: Reading, study: Study, variables: dict[str, Var
             problems.append(
                 f"{column.where(numbers.isin(found))}: {codes} looks like a code for a missing value, not a "
                 f"measurement. If it is, set `missing: [{codes}]` for {declared_under}. If it is real, set "
-                f"`confirmed: {{real_values: {{{name}: [{codes}]}}}}`."
+                f"`confirmed: {{real_values: {{{as_yaml(name)}: [{codes}]}}}}`."
             )
 
     for name, values in reading.values.items():

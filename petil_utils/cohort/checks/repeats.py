@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from ...errors import InputError
+from ...parsing import as_yaml
 from ...schema import Variable
 from ...study import Study
 from ..cells import words
@@ -18,9 +19,10 @@ from ..data import Reading
 from ..joins import ids_of
 from ..spellings import fold
 from ..tables import Table
-from .identifiers import PATIENT_NAME, looks_like_ids, names_patients
+from .identifiers import PATIENT_NAME, is_numbered, looks_like_ids, names_patients
 
 CENTRE_NAME = re.compile(r"\b(cent(re|er)|site|hospital|inst(itution)?|clinic|study|trial|cohort)\b")
+BODY_SITE = re.compile(r"biops|tumou?r|lesion|sampl|specimen|met|primary|disease|anatom|body")
 MOST_ROWS = 20  # that one patient is likely to have
 MOST_COMPARED = 60  # columns, which is plenty to tell patients apart
 KEEP_TOGETHER = "and `repeated_ids: true`, which keeps each patient's rows in one fold"
@@ -36,15 +38,16 @@ def check_repeats(reading: Reading, study: Study, variables: dict[str, Variable]
     cautions = []
     if not study.confirmed.separate_patients:
         cautions += _check_copies(record, reading.table)
-    if repeated.any() and not study.repeated_ids:
+    if repeated.any() and not (study.repeated_ids or study.confirmed.separate_patients):
         raise reading.table[str(study.id)].error(
             repeated,
             "duplicate ids. Remove the copies or, if a patient really has several rows, set "
-            "`repeated_ids: true`, which keeps them in one fold.",
+            "`repeated_ids: true`, which keeps them in one fold. " + OR_CONFIRM,
         )
     if not study.confirmed.separate_patients:
         table = reading.table.take(record.index)
-        _refuse_repeated_column(table, record, study)
+        _refuse_repeated_column(table, record)
+        _refuse_samples_of_patients(table, record)
         cautions += _check_lookalikes(record, reading.outcomes.recorded[first_rows], table, variables)
     return cautions
 
@@ -91,29 +94,52 @@ def _check_copies(record: pd.DataFrame, table: Table) -> list[str]:
     return []
 
 
-def patient_column(table: Table, record: pd.DataFrame | None = None) -> Column | None:
+def patient_column(table: Table, record: pd.DataFrame) -> Column | None:
     """A column that shows one patient in several rows: by its name, or by its ids going with the same values."""
     for entry in table.entries:
-        column = entry.fetch().at(table.index[:300])
-        if not (PATIENT_NAME.search(words(entry.name)) or looks_like_ids(column)):
+        top = entry.fetch().at(table.index[:300])
+        coded = looks_like_ids(top) or is_numbered(top)
+        if not (coded or PATIENT_NAME.search(words(entry.name))):
             continue
         column = entry.fetch().at(table.index)
-        ids = ids_of(column).map(fold).loc[lambda ids: ids != ""]
+        ids = _known_ids(column)
         if not ids.duplicated().any():
             continue
-        if names_patients(column) and not _restarts_by_centre(ids, table):
+        same_values = len(ids) <= MOST_ROWS * ids.nunique() and _fixes_a_measurement(ids, record)
+        if names_patients(column) and (same_values or not _restarts_by_centre(ids, table)):
             return column
-        if record is not None and looks_like_ids(column) and _fixes_a_measurement(ids, record):
+        if coded and same_values and not CENTRE_NAME.search(words(entry.name)):
             return column
     return None
 
 
+def _known_ids(column: Column) -> pd.Series:
+    ids = ids_of(column).map(fold)
+    return ids[ids != ""]
+
+
 def _restarts_by_centre(ids: pd.Series, table: Table) -> bool:
-    centres = (entry.fetch().at(ids.index).cells for entry in table.entries if CENTRE_NAME.search(words(entry.name)))
-    return any(
-        centre.nunique() < len(ids) / 3 and not pd.concat([ids, centre], axis=1).duplicated().any()
-        for centre in centres
-    )
+    """Whether each centre numbers its own patients."""
+    for entry in table.entries:
+        if CENTRE_NAME.search(words(entry.name)) and not BODY_SITE.search(words(entry.name)):
+            centre = entry.fetch().at(ids.index).cells
+            if centre.nunique() < len(ids) / 3 and not pd.concat([ids, centre], axis=1).duplicated().any():
+                return True
+    return False
+
+
+def _refuse_samples_of_patients(table: Table, record: pd.DataFrame) -> None:
+    """Sample ids such as P001-S1 and P001-S2 begin with the patient's."""
+    for entry in table.entries:
+        if looks_like_ids(entry.fetch().at(table.index[:300])):
+            stems = _known_ids(entry.fetch().at(table.index)).str.replace(r"[-_./ ][^-_./ ]{1,3}$", "", regex=True)
+            if len(stems) / MOST_ROWS <= stems.nunique() < len(stems) and _fixes_a_measurement(stems, record):
+                raise InputError(
+                    f"{table.name}, column '{entry.name}': by their beginnings, these "
+                    f"{len(stems):,} ids belong to only "
+                    f"{stems.nunique():,} patients. Add a column of the patients' own ids, and set `id` to it "
+                    f"{KEEP_TOGETHER}. {OR_CONFIRM}"
+                )
 
 
 def _fixes_a_measurement(ids: pd.Series, record: pd.DataFrame) -> bool:
@@ -126,12 +152,12 @@ def _fixes_a_measurement(ids: pd.Series, record: pd.DataFrame) -> bool:
     return False
 
 
-def _refuse_repeated_column(table: Table, record: pd.DataFrame, study: Study) -> None:
+def _refuse_repeated_column(table: Table, record: pd.DataFrame) -> None:
     if column := patient_column(table, record):
-        ids = ids_of(column).map(fold).loc[lambda ids: ids != ""]
+        ids = _known_ids(column)
         raise InputError(
             f"{column.file}, column '{column.name}': {len(ids):,} rows belong to only {ids.nunique():,} patients. "
-            f"Set `id: {column.name}` {KEEP_TOGETHER}. {OR_CONFIRM}"
+            f"Set `id: {as_yaml(column.name)}` {KEEP_TOGETHER}. {OR_CONFIRM}"
         )
 
 
@@ -196,8 +222,16 @@ def refuse_shared_patients(ours: Reading, theirs: Reading, name: str, study: Stu
     pairs_alike = external["values"].map(development["values"].value_counts()).sum()
     chance = pairs_alike / len(development) / len(external)
     by_id = same_record > 0 and bdtrc(same_record - 1, len(same_id), chance) < 1e-3
-    if by_id or copies.sum() >= max(3, 0.05 * len(external)):
+    remeasured = _remeasured(both, development["id"], same_id["id"])
+    if by_id or remeasured or copies.sum() >= max(3, 0.05 * len(external)):
         raise InputError(
-            f"'{name}' shares {max(same_record, copies.sum()):,} patients with {ours.table.name}: their rows are the "
-            f"same. Remove them from one. {OR_CONFIRM}"
+            f"'{name}' shares {max(same_record, remeasured, copies.sum()):,} patients with "
+            f"{ours.table.name}: their values are "
+            f"the same. Remove them from one. {OR_CONFIRM}"
         )
+
+
+def _remeasured(both: pd.DataFrame, ours: pd.Series, shared: pd.Series) -> int:
+    """How many shared ids there are, if they go with the same value of some varied number, such as age."""
+    ids = pd.concat([ours[ours.isin(shared)].drop_duplicates(), shared.drop_duplicates()])
+    return shared.nunique() if _fixes_a_measurement(ids, both) else 0

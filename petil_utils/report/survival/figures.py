@@ -98,10 +98,10 @@ def _top(curves: list[Curve], end: float) -> float:
 
 
 def _draw_endings(ax: Axes, patients: FollowUp) -> None:
-    edges = histograms.shared_edges(patients.years.to_numpy())
     endings = [(patients.label, patients.event, PALETTE[1]), ("censored", patients.censored, PALETTE[0])]
     if patients.competitor:
         endings.append((patients.competitor, patients.competing, PALETTE[2]))
+    edges = histograms.shared_edges([patients.years[ended_so].to_numpy() for _, ended_so, _ in endings])
     for _, ended_so, color in endings:
         histograms.draw(ax, patients.years[ended_so].to_numpy(), edges, color=color)
     ax.set(xlabel="Years observed", ylabel="%")

@@ -104,6 +104,6 @@ def follow_up(analysis: Analysis, outcome: str) -> FollowUp:
 
 
 def _name_of_competitor(analysis: Analysis, outcome: str) -> str:
-    if getattr(analysis.study.endpoints[outcome], "competing", []):
+    if analysis.study.endpoints[outcome].competing:
         return "a competing event"
     return f"death without {analysis.label(outcome)}"
