@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..models.comparators import RidgeLogistic
 from ..models.cox import CoxRisk
 from ..models.forest import FastForest
+from ..models.lasso import LassoLogistic
 from ..models.meta import MetaClassifier
 from ..study import Study
 from .recipes import PetilModel
@@ -72,6 +73,13 @@ CANDIDATES = [
         REGRESSION,
         lambda train: RidgeLogistic(),
         how="ridge penalty by marginal likelihood; skewed predictors logged",
+    ),
+    Candidate(
+        "lasso",
+        "lasso logistic regression",
+        REGRESSION,
+        lambda train: LassoLogistic(),
+        how="penalty by corrected AIC; skewed predictors logged",
     ),
     Candidate(
         "cox",
