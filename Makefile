@@ -23,15 +23,15 @@ lint: $(READY)
 
 # The notebooks are tests too: nbval compares every output, starting from an empty cache.
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile --nbval --nbval-current-env tests notebooks
+	$(BIN)/pytest -n 2 --dist loadfile --nbval --nbval-current-env --doctest-modules tests notebooks petil_utils/models
 
 notebooks: $(READY)
 	$(BIN)/python -m petil_utils.runner.refresh
 
 examples: $(READY)
-	$(BIN)/petil run moffitt moffitt-published tcga-blca
+	$(BIN)/petil run moffitt moffitt-published stratos tcga-blca
 	mkdir -p reports/examples
-	for study in moffitt moffitt-published tcga-blca; do \
+	for study in moffitt moffitt-published stratos tcga-blca; do \
 		diff -q -I '"petil source"' reports/$$study/results.json reports/examples/$$study.json || { \
 			cp reports/$$study/results.json reports/examples/$$study.json; \
 			cp reports/$$study/supplement.html reports/examples/$$study.html; }; \

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from petil_utils.validation.resampling import permuted_aucs, refit, repeated_folds
+import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
@@ -27,11 +27,16 @@ from petil_utils.models.design import Encoder
 from petil_utils.models.svm import log_grid
 from petil_utils.protocol import Protocol
 from petil_utils.stats.censoring import outcome_at
-from petil_utils.validation.recipes import PUBLISHED_GRID, Sample
+from petil_utils.validation import permutation
+from petil_utils.validation.folds import repeated_folds
+from petil_utils.validation.recipes import PUBLISHED_GRID
+from petil_utils.validation.refit import refit
+from petil_utils.validation.targets import Sample, Target
 from petil_utils.work import Work
 
 from . import baselines
 from .cohorts import binary_cohort
+from .simulation import binary_job
 
 
 def timed(function: Callable[..., Any], *args: Any) -> tuple[float, Any]:
@@ -105,7 +110,7 @@ def _sample() -> Sample:
 def resampling() -> None:
     sample = _sample()
     folds = [fold for repeat in repeated_folds(sample) for fold in repeat]
-    ours, _ = timed(lambda: [refit(sample, fold) for fold in folds])
+    ours, _ = timed(lambda: [refit(binary_job(sample), fold) for fold in folds])
     theirs, _ = timed(lambda: [_plain_fold(sample, fold.train, fold.test) for fold in folds[:3]])
     report("Resampling, 106 x 15, 50 refits", ours, theirs * 50 / 3, "baseline extrapolated from 3 refits")
 
@@ -117,9 +122,11 @@ def workers() -> None:
     def resample(jobs: int) -> np.ndarray:
         with tempfile.TemporaryDirectory() as cache:
             work = Work(Path(cache), jobs)
-            refits = work.map(refit, sample, folds)
-            permuted = work.map(permuted_aucs, (sample, folds[:5], [r.completed for r in refits[:5]]), range(49))
-        return np.concatenate([*permuted, *(risk for each in refits for risk in each.held_out.risk.values())])
+            refits = work.map(refit, binary_job(sample), folds)
+            setup = permutation.set_up(binary_job(sample), refits[:5], blocks=False)
+            permuted = work.map(permutation.permuted_aucs, setup, range(49))
+        risks = [each.held_out[Target()].risks() for each in refits]
+        return np.concatenate([pd.DataFrame(permuted), *risks])
 
     (two, parallel), (one, serial) = timed(resample, 2), timed(resample, 1)
     note = f"start-up included; identical: {np.array_equal(parallel, serial)}"

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
 from ..stats.association import codes
 from ..stats.logistic import as_patients, log_loss
 from .base import RiskClassifier, as_frame, binary_target, row_weights
 from .design import fit_design
-from .layers import Sigmoid, linear, risk_and_call
+from .layers import Layer, Sigmoid, linear, risk_and_call
 
 PATH = 0.7 ** np.arange(1, 17)  # shares of the penalty at which the first predictor enters
 
@@ -47,7 +49,7 @@ class LassoLogistic(RiskClassifier):
 
         intercept = logit(prevalence)
         coef = np.zeros(Z.shape[1])
-        entry = np.abs(Z.T @ (weight * (y - prevalence))).max()
+        entry = np.abs(Z.T @ (weight * (y - prevalence))).max() + 1e-9
         least = _aic(Z, y, weight, intercept, coef)
         self.intercept_, self.coef_, self.penalty_ = intercept, coef, entry
         for penalty in entry * PATH:
@@ -58,7 +60,7 @@ class LassoLogistic(RiskClassifier):
                 self.intercept_, self.coef_, self.penalty_ = intercept, coef, penalty
             elif criterion > least + 6:
                 break
-        score = [self.design_, linear(self.coef_, self.intercept_)]
+        score: list[Layer] = [self.design_, linear(self.coef_, self.intercept_)]
         self.model_ = risk_and_call(score, [Sigmoid()], logit(prevalence) + 1e-6)
         return self
 
@@ -82,7 +84,8 @@ def _solve(
         mean_working = curvature @ working / curvature.sum()
         A = np.asfortranarray(np.sqrt(curvature)[:, None] * (Z - mean_row))
         b = np.sqrt(curvature) * (working - mean_working)
-        with config_context(skip_parameter_validation=True):
+        with config_context(skip_parameter_validation=True), warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # near-copies trade weight, which moves no risk
             _, path, _ = lasso_path(
                 A, b, alphas=[penalty / len(y)], precompute=False, coef_init=coef.copy(), check_input=False, tol=1e-5
             )

@@ -33,7 +33,7 @@ def cumulative_incidence(time: np.ndarray, status: np.ndarray, at: np.ndarray) -
     times, n, _, events, competing = life_table(time, status)
     either = events + competing
     free_before = np.r_[1.0, np.cumprod(1 - either / n)[:-1]]
-    incidence = np.cumsum(free_before * events / n)
+    incidence = np.minimum(np.cumsum(free_before * events / n), 1.0)
 
     greenwood = either / (n * np.maximum(n - either, 1))
     cross = free_before * events / n**2

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from petil_utils.report import plan, show
+from petil_utils.cohort.simulate import simulate_cystectomy
+from petil_utils.report import chapters, show
 from petil_utils.study import load_study
 
 SURVIVAL = {"time": "years", "event": "died", "unit": "years"}
@@ -19,7 +20,7 @@ def run(study, monkeypatch):
     monkeypatch.setattr(show, "publish_display_data", lambda data, _: said.append(data["text/html"]))
     monkeypatch.setattr(show, "figure", lambda name, fig, caption: (plt.close(fig), said.append(caption)))
     monkeypatch.setattr("petil_utils.report.evaluation.figure", show.figure)
-    for path in plan.notebooks(load_study(study)).values():
+    for path in chapters.notebooks_for(load_study(study)).values():
         names = {"study": str(study), "settings": []}
         for cell in nbformat.read(path, 4).cells:
             if cell.cell_type == "code" and "parameters" not in cell.metadata.get("tags", []):
@@ -58,3 +59,26 @@ def test_repeated_patients_validated_by_centre_or_time(by, patients, tmp_path, w
     entries = {"id": "patient", "repeated_ids": True, "validate_by": {by: "site"}, "outcome": "til"}
     text = run(write_study(tmp_path, table, predictors={"age": "numeric", "cT": "ordinal"}, **entries), monkeypatch)
     assert f"validation by {by}" in text and "60 different people" in text
+
+
+@pytest.mark.parametrize("by", [{"centre": "site"}, {"time": "year"}])
+def test_a_survival_study_by_centre_or_time_with_an_external_cohort(by, tmp_path, write_study, monkeypatch):
+    table = simulate_cystectomy(500, 22, 2).assign(site=["North", "South", "East"] * 166 + ["Tiny"] * 2)
+    table[400:].drop(columns=["dead", "os_days"]).to_csv(tmp_path / "other.csv", index=False)
+    study = write_study(
+        tmp_path,
+        pd.concat([table[:400], table[498:].assign(age=33)]),
+        predictors={"age": "numeric", "positive_nodes": "numeric", "invasion": "binary"},
+        survival={"time": "os_days", "event": "dead", "unit": "days"},
+        recurrence={"time": "rfs_days", "event": "recurred", "unit": "days"},
+        horizons=[2, 20],
+        compare=["cox", "lasso"],
+        final={"death": "cox"},
+        subgroups=["invasion"],
+        validate_by=by,
+        validation={"Elsewhere": "other.csv"},
+    )
+    text = run(study, monkeypatch)
+    assert "fixed in advance, is penalised Cox" in text and "meta-classifier&#x27;s AUC" not in text
+    assert "model for recurrence by" in text and "cannot be scored, because of no recorded outcome" in text
+    assert ("In a new centre" in text) == ("centre" in by) and "Deaths are not recorded" in text

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from petil_utils.cli import main
-from petil_utils.report import batch, plan
+from petil_utils.runner import batch, run
 from petil_utils.study import HOME
 
 
@@ -20,10 +20,9 @@ def test_members_are_every_combination_in_safe_distinct_folders(study):
 
 
 def test_one_failure_stops_nothing_else_and_shows_in_the_status(study, tmp_path, monkeypatch):
-    monkeypatch.setattr(plan, "notebooks", lambda *_: {1: HOME / "notebooks/01_eda.ipynb"})
-    monkeypatch.setattr("petil_utils.runner.private.write_private", lambda *_: None)
+    monkeypatch.setattr(run, "notebooks_for", lambda *_: {1: HOME / "notebooks/01_eda.ipynb"})
     out = tmp_path / "out"
-    assert main(["run", study, "--by", "site", "--out", str(out)]) == 2
+    assert main(["run", study, "--by", "site", "--set", "compare=logistic", "--jobs", "1", "--out", str(out)]) == 2
     (done,) = out.glob("*/results.json")
     page = (out / "index.html").read_text()
     assert json.loads(done.read_text())["cohort"]["n"] == 38 and f'href="{done.parent.name}/index.html"' in page

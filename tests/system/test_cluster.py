@@ -7,12 +7,14 @@ import threading
 import time
 
 import pytest
-from petil_utils.validation.resampling import refit, repeated_folds
 
 from benchmarks.cohorts import binary_cohort
+from benchmarks.simulation import binary_job
 from petil_utils.cli import main
 from petil_utils.protocol import Protocol
-from petil_utils.validation.recipes import Sample
+from petil_utils.validation.folds import repeated_folds
+from petil_utils.validation.refit import refit
+from petil_utils.validation.targets import Sample, Target
 from petil_utils.work import Work, digest
 
 distributed = pytest.importorskip("distributed")
@@ -54,16 +56,16 @@ def test_results_equal_the_local_run_though_a_worker_is_killed(cluster, tmp_path
 
     threading.Thread(target=kill_once_under_way, daemon=True).start()
     runs = (
-        Work(tmp_path / "remote", scheduler=address).map(refit, sample, folds),
-        Work(tmp_path / "local").map(refit, sample, folds),
+        Work(tmp_path / "remote", scheduler=address).map(refit, binary_job(sample), folds),
+        Work(tmp_path / "local").map(refit, binary_job(sample), folds),
     )
-    assert len({digest([list(each.held_out.risk.values()) for each in run]) for run in runs}) == 1
+    assert len({digest([each.held_out[Target()].risks() for each in run]) for run in runs}) == 1
     assert 0 < finished_at_kill[0] < len(folds) and not list(tmp_path.glob("worker-*/**/*.pkl"))
 
 
 def test_a_worker_with_another_version_is_refused(cluster, tmp_path, capsys):
     address, add = cluster
-    add("from petil_utils.work import versions; versions()['petil'] = '0.0.1'")
+    add("from petil_utils.cluster import versions; versions()['petil'] = '0.0.1'")
     assert main(["run", "demo-til", "--scheduler", address, "--out", str(tmp_path / "out")]) == 2
     assert "different version of petil 0.0.1" in capsys.readouterr().err
 

@@ -4,7 +4,9 @@ import sys
 import nbformat
 import pytest
 
+from petil_utils.cli import main
 from petil_utils.errors import InputError
+from petil_utils.run_context import RunContext
 from petil_utils.runner.execute import execute
 from petil_utils.study import HOME
 
@@ -33,4 +35,11 @@ def test_nbval_fails_when_a_computed_number_changes(tmp_path):
 
 def test_a_misspelt_parameter_does_not_run_the_demo():
     with pytest.raises(InputError, match="Unknown parameter 'stuy'"):
-        execute(nbformat.read(NOTEBOOK, 4), NOTEBOOK.name, {"stuy": "moffitt"}, {})
+        execute(nbformat.read(NOTEBOOK, 4), NOTEBOOK.name, {"stuy": "moffitt"}, RunContext())
+
+
+def test_copies_from_an_earlier_release_are_refused_plainly(tmp_path, capsys):
+    cell = nbformat.v4.new_code_cell("from petil_utils.report.analysis import open_study")
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), tmp_path / "12_summary.ipynb")
+    assert main(["run", "demo-til", "--notebooks", str(tmp_path), "--out", str(tmp_path / "out")]) == 2
+    assert "copied from an earlier PETIL" in capsys.readouterr().err

@@ -1,4 +1,4 @@
-"""One run of all twelve notebooks, on a simulated study whose every label is hostile and every id planted."""
+"""One run of all sixteen notebooks, on a simulated study whose every label is hostile and every id planted."""
 
 import json
 import re
@@ -17,6 +17,9 @@ from PIL import Image
 
 from petil_utils.cli import main
 from petil_utils.cohort.simulate import simulate_cystectomy
+from petil_utils.models.saved import load_model
+from petil_utils.report.predict import models_used, predict
+from petil_utils.runner.batch import headlines
 from petil_utils.study import HOME
 
 HOSTILE = ["<script>alert(1)</script>", r"$x$ $\bad$", "{a}", "=1+1"]
@@ -29,9 +32,10 @@ def out(tmp_path_factory, write_study):
         patient=[f"ZQX{k:05}" for k in range(150)], kind=(HOSTILE * 38)[:150]
     )
     table["bad"] = np.where(table["true_death_3"] > np.random.default_rng(0).random(150), HOSTILE[0], HOSTILE[3])
-    others = table[:40].assign(patient=[f"ZQX9{k:04}" for k in range(40)])
+    others = simulate_cystectomy(40, 22, 2).assign(patient=[f"ZQX9{k:04}" for k in range(40)])
+    others = others.assign(kind=table["kind"][:40], bad=table["bad"][:40])
     others.to_csv(folder / "other.csv", index=False)
-    others.drop(columns="bad").to_csv(folder / "blind.csv", index=False)
+    others.drop(columns=["bad", "dead", "recurred"]).to_csv(folder / "blind.csv", index=False)
     study = write_study(
         folder,
         table,
@@ -69,6 +73,26 @@ def test_results_hold_the_documented_keys(out):
     assert 0 < death["3"]["observed_risk"] < 1 and death["90"]["models"]["meta"]["auc"] is None
 
 
+def test_the_summary_the_batch_page_and_the_saved_default_are_about_one_model(out):
+    results = json.loads((out / "results.json").read_text())
+    defaults = models_used(load_model(out.with_suffix(".private") / "model.petil"))
+    assert defaults == {outcome: final["name"] for outcome, final in results["final"].items()}
+    death = results["horizons"]["death"]["3"]
+    assert defaults["death"] == death["recommended"]["name"] == results["horizon_model"]
+    shown = headlines(results)["Its AUC, death by 3 years"]
+    assert shown == "{estimate:.3f} ({low:.3f} to {high:.3f})".format(**death["recommended"]["auc"])
+    assert shown.replace("(", "(95% CI ") in (out / "index.html").read_text()
+    assert set(death["external"][HOSTILE[2]]["cox"]) >= {"scaled_brier", "observed_expected", "harrell_c", "uno_c"}
+
+
+@pytest.mark.parametrize("name", ["cox", "lasso", "forest", "meta"])
+def test_every_saved_candidate_gives_the_risks_that_were_validated(name, out):
+    private = out.with_suffix(".private")
+    risks = predict(load_model(private / "model.petil"), out.parent / "other.csv", name, outcome="recurrence")
+    validated = pd.read_csv(private / "external_1.csv")[f"risk_recurrence_3y_{name}"]
+    np.testing.assert_allclose(risks["risk_recurrence_3y"], validated, atol=1e-6)
+
+
 def test_nothing_shareable_holds_an_id_or_a_path(out):
     for path in filter(lambda p: p.suffix not in ("", ".png"), out.rglob("*")):
         parts = [path.read_bytes()]
@@ -94,7 +118,7 @@ def test_every_exhibit_is_in_every_format_and_numbered_alike(out):
     assert figures == [str(k + 1) for k in range(len(document.inline_shapes))]
     assert len(figures) == len(list(out.glob("figures/*.pdf"))) == len(list(out.glob("figures/*.png")))
     assert len(tables) == len(document.tables) == len(list(out.glob("tables/*.csv")))
-    assert round(Image.open(out / "figures/08_auc.png").info["dpi"][0]) == 300
+    assert round(Image.open(out / "figures/13_auc.png").info["dpi"][0]) == 300
 
 
 def test_a_number_is_the_same_wherever_it_appears(out):
@@ -161,7 +185,7 @@ def snapshot(out):
 def test_an_unchanged_rerun_executes_nothing_and_gives_the_same_report(out, capsys):
     before = (out / "supplement.html").read_bytes()
     assert main(["run", str(out.parent / "study.yml"), "--out", str(out)]) == 0
-    assert capsys.readouterr().err.count(": unchanged") == 12 and (out / "supplement.html").read_bytes() == before
+    assert capsys.readouterr().err.count(": unchanged") == 16 and (out / "supplement.html").read_bytes() == before
 
 
 @pytest.mark.parametrize(

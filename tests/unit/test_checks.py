@@ -31,7 +31,7 @@ def test_copies_are_counted(load, patients):
         load(pd.concat([patients, patients]).drop(columns="patient"), id=None)
 
 
-@pytest.mark.parametrize("heading", ["patient", "Subject no", "code"])
+@pytest.mark.parametrize("heading", ["patient", "Subject no", "code", "Pt"])
 def test_a_repeated_patient_is_found_though_the_study_does_not_name_the_column(heading, load, samples):
     table = samples.rename(columns={"patient": heading})
     with pytest.raises(InputError, match=rf"180 rows belong to only 60 patients. Set `id: {heading}`"):
@@ -43,6 +43,25 @@ def test_repeated_patients_are_found_with_no_id_at_all(load, samples):
     with pytest.raises(InputError, match=r"several rows.*separate_patients"):
         load(samples.drop(columns="patient"), id=None)
     assert len(load(samples.drop(columns="patient"), id=None, confirmed={"separate_patients": True}).cohort) == 180
+
+
+def test_a_biopsy_site_is_no_centre_and_a_sample_id_can_give_its_patient_away(load, samples):
+    with pytest.raises(InputError, match="only 60 patients"):
+        load(samples.assign(site=["liver", "lung", "node"] * 60), id=None)
+    table = samples.assign(tube=samples["patient"] + ["-S1", "-S2", "-S3"] * 60).drop(columns="patient")
+    with pytest.raises(InputError, match="by their beginnings"):
+        load(table, id=None)
+
+
+def test_a_test_set_of_copies(load, patients, tmp_path):
+    patients[:20].to_csv(tmp_path / "test.csv", index=False)
+    with pytest.raises(InputError, match=r"'test' shares \d+ patients"):
+        load(patients, id=None, test="test.csv")
+
+
+def test_a_time_of_zero_for_every_survivor(load, followed):
+    with pytest.raises(InputError, match="missing, zero or impossible"):
+        load(followed.assign(days=followed["days"] * followed["dead"]), survival=DEATH)
 
 
 def test_centres_that_each_count_from_one_are_not_repeats(load, patients):
@@ -123,6 +142,9 @@ def test_months_read_as_years_make_patients_too_old(load, followed):
         ([*range(40, 90), -1], [-1]),
         ([0, 1] * 20 + [9] * 3, [9]),
         ([-1, 0, 1] * 20, []),
+        ([6, 7, 9] * 20, []),
+        ([1, 2, 4, 8] * 20, []),
+        ([1, 99] * 20, [99]),
         ([*range(-12, 12)], []),
         ([*np.arange(0, 2_000, 7.3), *[999] * 12], [999]),
         ([0, 1, 2, 3, 9] + [0] * 30, []),

@@ -3,8 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from lifelines import CoxPHFitter
-from petil_utils.validation.horizons import cox_risk, fit_horizons
 
 from petil_utils.analysis import Analysis
 from petil_utils.cohort.load import load_data
@@ -14,6 +12,8 @@ from petil_utils.models.meta import filter_predictors, oversample
 from petil_utils.report import findings
 from petil_utils.stats.censoring import cumulative_incidence
 from petil_utils.study import HOME, load_study
+from petil_utils.validation.refit import Job, refit
+from petil_utils.validation.targets import Target
 from petil_utils.work import Work
 
 
@@ -44,51 +44,40 @@ def test_the_simulator_follows_the_paper_and_its_own_true_risks():
 def test_risks_track_the_truth_and_never_fall_with_the_horizon(tmp_path):
     table = simulate_cystectomy(1_200, 22, 3)
     analysis = simulated(tmp_path, table, "horizons=[1, 5]")
-    outer = analysis.nested()[:-1]
-    risks = {task: findings.held_out(analysis, outer, task) for task in analysis.tasks}
-    for (name, years), outputs in risks.items():
-        true = table[f"true_{name}_{years:g}"]
-        for model in ("meta", "logistic", "cox"):
-            assert np.corrcoef(outputs[model][:, 0], true)[0, 1] > 0.8
-            assert outputs[model][:, 0].mean() == pytest.approx(true.mean(), abs=0.04)
-            assert np.all(outputs[model][:, 0] >= risks[name, 1][model][:, 0])
+    for outcome in analysis.outcomes:
+        risks = analysis.held_out(outcome)
+        for model in ("meta", "logistic", "lasso", "cox", "forest"):
+            for years in (1, 5):
+                risk, true = risks[f"risk_{outcome}_{years}y_{model}"], table[f"true_{outcome}_{years}"]
+                assert np.corrcoef(risk, true)[0, 1] > 0.8
+                assert risk.mean() == pytest.approx(true.mean(), abs=0.04)
+            assert np.all(risks[f"risk_{outcome}_5y_{model}"] >= risks[f"risk_{outcome}_1y_{model}"])
 
 
-def test_on_noise_the_nested_auc_is_near_a_half(tmp_path):
+def test_on_noise_the_nested_auc_is_near_a_half_and_no_claim_is_made(tmp_path):
     table, outcomes = simulate_cystectomy(900, 22, 4), ["os_days", "dead", "rfs_days", "recurred"]
     table[outcomes] = table[outcomes].to_numpy()[::-1]
-    analysis = simulated(tmp_path, table, "horizons=3")
-    for task in analysis.tasks:
-        assert (
-            abs(findings.horizon_performance(analysis, analysis.nested()[:-1], task)["meta"]["auc"].estimate - 0.5)
-            < 0.06
-        )
+    analysis = simulated(tmp_path, table, "horizons=3", "compare=[cox, meta]")
+    for target in analysis.targets:
+        assert abs(analysis.comparison(target.outcome).scores[target].auc("meta").estimate - 0.5) < 0.06
+        assert not findings.is_supported(analysis, target.outcome)
 
 
 def test_held_out_outcomes_and_other_held_out_rows_change_no_prediction(tmp_path):
-    analysis = simulated(tmp_path, simulate_cystectomy(200, 22, 5), "horizons=3")
-    sample, fold = analysis.survival, analysis.outer_folds[0]
-    X, y = sample.X.copy(), sample.y.copy()
-    y.iloc[fold.test], X.iloc[fold.test[1:], 0] = [1, 0.1, 1, 0.1], 500
-    before, after = (fit_horizons((s, analysis.tasks, []), fold) for s in (sample, replace(sample, X=X, y=y)))
-    assert before.choices == after.choices
-    for model in before.outputs:
-        np.testing.assert_allclose(before.outputs[model][0], after.outputs[model][0], atol=1e-9)
+    plan = simulated(tmp_path, simulate_cystectomy(200, 22, 5), "horizons=3").plans["recurrence"]
+    sample, fold, names = plan.sample, plan.folds[0], [each.name for each in plan.candidates]
+    X, y, years = sample.X.copy(), sample.y.copy(), sample.years.copy()
+    y[fold.test], years[fold.test], X.iloc[fold.test[1:], 0] = 1, 0.1, 500
+    before, after = (refit(Job(each, names), fold) for each in (sample, replace(sample, X=X, y=y, years=years)))
+    first_patient = [each.held_out[Target("recurrence", 3)].risks().iloc[0] for each in (before, after)]
+    np.testing.assert_allclose(*first_patient, atol=1e-9)
 
 
 def test_a_horizon_beyond_follow_up_is_set_aside(tmp_path):
     analysis = simulated(tmp_path, simulate_cystectomy(200, 22, 5), "horizons=[0.01, 3, 90]", "recurrence=null")
-    assert analysis.tasks == [("death", 3)]
-    assert "too few events" in analysis.obstacles["death", 0.01] and "follow-up" in analysis.obstacles["death", 90]
-
-
-def test_cox_risks_match_lifelines():
-    rng = np.random.default_rng(0)
-    Z = rng.normal(size=(600, 2))
-    time, status = rng.exponential(4 * np.exp(-Z[:, 0])), (rng.random(600) < 0.7) * 1
-    theirs = CoxPHFitter().fit(pd.DataFrame(Z).assign(t=time.clip(max=3), e=status * (time <= 3)), "t", "e")
-    expected = 1 - theirs.predict_survival_function(pd.DataFrame(Z[:20]), [1, 3]).T
-    np.testing.assert_allclose(cox_risk(Z, time, status, 0, Z[:20], [1, 3]), expected, atol=0.02)
+    obstacles = analysis.plans["death"].obstacles
+    assert analysis.targets == [("death", 3)]
+    assert "too few events" in obstacles["death", 0.01] and "follow-up" in obstacles["death", 90]
 
 
 def test_imputations_for_inference_keep_an_effect_and_differ():
@@ -114,9 +103,9 @@ def test_the_filters_drop_a_copy_and_a_predictor_of_nothing():
 
 def test_tcga_matches_kaplan_meier_and_so_does_the_mean_risk(real, tmp_path):
     analysis = analyse(tmp_path, "tcga-blca", "recurrence=null")
-    survival = [1 - findings.observed_risk(analysis, task).estimate for task in analysis.tasks]
-    assert np.round(survival, 4).tolist() == [0.7948, 0.4851, 0.4168] and len(analysis.followed) == 411
-    meta = findings.horizon_performance(analysis, analysis.nested()[:-1], ("death", 5))["meta"]
+    survival = [1 - findings.observed_risk(analysis, target).estimate for target in analysis.targets]
+    assert np.round(survival, 4).tolist() == [0.7948, 0.4851, 0.4168] and len(analysis.cohort) == 411
+    meta = analysis.comparison().performance(Target("death", 5))["meta"]
     assert meta["mean_risk"].estimate == pytest.approx(0.583, abs=0.05)
 
 
@@ -131,15 +120,7 @@ def test_rotterdam_five_year_death(real, tmp_path, write_study):
         protocol={"preset": "standard"},
     )
     analysis = analyse(tmp_path, study)
-    results = findings.horizon_performance(analysis, analysis.nested()[:-1], ("death", 5))
+    results = analysis.comparison().performance(Target("death", 5))
     aucs = {name: metrics["auc"].estimate for name, metrics in results.items()}
-    assert round(1 - findings.observed_risk(analysis, ("death", 5)).estimate, 4) == 0.7435
+    assert round(1 - findings.observed_risk(analysis, Target("death", 5)).estimate, 4) == 0.7435
     assert aucs["meta"] >= max(0.75, max(aucs.values()) - 0.01)
-
-
-def test_cox_risks_are_right_when_times_are_whole_years():
-    rng = np.random.default_rng(0)
-    Z = rng.normal(size=(3_000, 1))
-    time = np.ceil(rng.exponential(2 * np.exp(-Z[:, 0] / 2)))
-    risk = cox_risk(Z, time, np.ones(3_000), 0, Z, [1, 3]).mean(axis=0)
-    assert risk == pytest.approx([np.mean(time <= 1), np.mean(time <= 3)], abs=0.015)

@@ -69,7 +69,7 @@ def test_it_asks_which_way_a_censoring_flag_runs(init, patients, capsys):
 def test_survival_with_a_copy_of_the_notebooks(init, patients, tmp_path, capsys):
     table = patients.assign(os_months=np.arange(60) % 41, status=["Dead", "Alive"] * 30)
     assert init(table, "--time", "os_months", "--event", "status", "--notebooks", "mine") == 0
-    assert load_study("cohort.yml").survival.unit == "months" and len(list((tmp_path / "mine").iterdir())) == 12
+    assert load_study("cohort.yml").survival.unit == "months" and len(list((tmp_path / "mine").iterdir())) == 16
     assert main(["check", "cohort.yml"]) == 0
     out = capsys.readouterr().out
     assert "09_survival" in out and "02_imputation" not in out and "Not estimable: death by 5 years" in out
@@ -120,3 +120,13 @@ def test_follow_up_as_people_record_it(init, patients, tmp_path, capsys):
     assert load_study("cohort.yml").event_label("recurrence") == "relapse"
     assert init(patients.assign(os_5_year=days, dead=dead), "--time", "os_5_year", "--event", "dead", "--out", "b") == 2
     assert "--unit" in capsys.readouterr().err
+
+
+def test_recurrence_and_competing_events(init, patients):
+    months = np.random.default_rng(0).integers(12, 90, 60)
+    table = patients.assign(os_months=months, status=["Alive", "Cancer", "Other"] * 20)
+    table = table.assign(rfs_months=months - np.arange(60) % 2 * 6, recurred=np.arange(60) % 2)
+    options = "--time os_months --event status --positive Cancer --competing Other"
+    assert init(table, *options.split(), "--recurrence", "recurred", "--recurrence-time", "rfs_months") == 0
+    outcomes = load_data(load_study("cohort.yml")).cohort.outcomes
+    assert outcomes["death"][:3].tolist() == [0, 1, 2] and outcomes["recurrence"][:5].tolist() == [0, 1, 2, 1, 2]

@@ -15,8 +15,12 @@ from petil_utils.protocol import Protocol
 from petil_utils.stats.association import codes
 from petil_utils.stats.metrics import Truth
 from petil_utils.study import load_study
-from petil_utils.validation import resampling
-from petil_utils.validation.recipes import Sample, fit_step, petil_layer, split
+from petil_utils.validation.folds import repeated_folds, single_split
+from petil_utils.validation.permutation import shuffled_rows
+from petil_utils.validation.plan import make_plans
+from petil_utils.validation.recipes import fit_step, petil_layer
+from petil_utils.validation.refit import refit
+from petil_utils.validation.targets import Sample, Target
 from petil_utils.work import Work, digest
 
 LIGHT = Protocol(epochs=5, trees=20, selection_folds=3, search_folds=2, repeats=2, bootstraps=200, permutations=9)
@@ -39,16 +43,16 @@ def test_altering_the_test_file_changes_nothing_fitted(load, patients, tmp_path)
         risk = pipeline.predict_proba(analysis.sample.X[:42])
         return risk.tolist(), pipeline["select"].selected_, pipeline["svm"].threshold_
 
-    altered = patients[42:].assign(age=999, bmi=np.nan, surgery="Biopsy", til=patients["til"][42:].to_numpy()[::-1])
+    altered = patients[42:].assign(age=500, bmi=np.nan, surgery="Biopsy", til=patients["til"][42:].to_numpy()[::-1])
     assert fitted(patients[42:]) == fitted(altered)
 
 
 def test_altering_held_out_rows_or_outcomes_changes_no_model():
     sample = Sample(*binary_cohort(80, 6, 0, missing=0.1), None, LIGHT, 0)
-    fold = resampling.repeated_folds(sample)[0][0]
+    fold = repeated_folds(sample)[0][0]
     X, y = sample.X.copy(), sample.y.copy()
     X.iloc[fold.test, :4], y[fold.test] = 1e3, 1 - y[fold.test]
-    before, after = resampling.refit(sample, fold), resampling.refit(replace(sample, X=X, y=y), fold)
+    before, after = (refit(simulation.binary_job(each), fold) for each in (sample, replace(sample, X=X, y=y)))
     assert digest([before.imputation, *before.models.values()]) == digest([after.imputation, *after.models.values()])
 
 
@@ -56,29 +60,31 @@ def test_rows_of_one_patient_stay_together_in_folds_splits_and_shuffles():
     X, y = binary_cohort(40, 4, 0)
     groups = np.random.default_rng(0).permutation(np.r_[np.arange(40), np.arange(25)])
     sample = Sample(X.iloc[groups], y[groups], groups, LIGHT, 0)
-    folds = resampling.repeated_folds(sample)[0]
-    for train, test in [*(fold[1:] for fold in folds), split(sample, 0)]:
+    folds = repeated_folds(sample)[0]
+    for _, train, test in [*folds, single_split(sample, "split", 0)]:
         assert not set(groups[train]) & set(groups[test]) and len(train) + len(test) == 65
-    shuffled = resampling.shuffle_outcomes(sample, folds, 0)
+    shuffled = sample.y[shuffled_rows(sample, folds, 0)]
     assert (pd.Series(shuffled).groupby(groups).nunique() == 1).all() and (shuffled != sample.y).any()
     assert [shuffled[fold.test].sum() for fold in folds] == [sample.y[fold.test].sum() for fold in folds]
 
 
 def test_validation_by_centre_and_by_time(load, patients):
     table = patients.assign(site=list("ABC") * 20, year=np.arange(60) // 4)
-    for train, test in load(table, validate_by={"centre": "site"}).block_folds():
+    for _, train, test in make_plans(load(table, validate_by={"centre": "site"}))["outcome"].folds:
         assert table["site"][test].nunique() == 1 and not set(table["site"][train]) & set(table["site"][test])
-    periods = load(table, validate_by={"time": "year"}).block_folds()
-    assert len(periods) == 5 and all(table["year"][train].max() < table["year"][test].min() for train, test in periods)
+    periods = make_plans(load(table, validate_by={"time": "year"}))["outcome"].folds
+    assert len(periods) == 5 and all(
+        table["year"][train].max() < table["year"][test].min() for _, train, test in periods
+    )
     with pytest.raises(InputError, match="two centres"):
-        load(table.assign(site="A"), validate_by={"centre": "site"})
+        make_plans(load(table.assign(site="A"), validate_by={"centre": "site"}))
 
 
 def test_results_do_not_depend_on_the_number_of_workers(tmp_path):
     sample = Sample(*binary_cohort(60, 5, 0, missing=0.1), None, LIGHT, 0)
-    folds = resampling.repeated_folds(sample)[0]
-    runs = [Work(tmp_path / str(jobs), jobs).map(resampling.refit, sample, folds) for jobs in (1, 2)]
-    assert len({digest([list(each.held_out.risk.values()) for each in run]) for run in runs}) == 1
+    folds = repeated_folds(sample)[0]
+    runs = [Work(tmp_path / str(jobs), jobs).map(refit, simulation.binary_job(sample), folds) for jobs in (1, 2)]
+    assert len({digest([each.held_out[Target()].risks() for each in run]) for run in runs}) == 1
 
 
 def test_the_reported_auc_is_nearly_unbiased_and_its_interval_covers():

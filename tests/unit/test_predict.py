@@ -64,9 +64,17 @@ def test_flags_and_the_range_due_to_imputation(predict, new):
     assert (out["risk_death_1y"] <= out["risk_death_3y"]).all()
 
 
-def test_petils_svm_can_be_asked_for(predict, new):
-    assert not predict(new, "--model", "petil")["risk"].equals(predict(new, "--model", "logistic")["risk"])
-    assert predict(new, "--model", "oracle") == 2
+def test_a_model_that_did_not_run_for_an_outcome_is_an_error(predict, new, capsys):
+    assert predict(new, "--model", "forest") == 2
+    assert "No model 'forest' ran for 'death'" in capsys.readouterr().err
+    svm = predict(new, "--model", "petil", "--outcome", "outcome")
+    assert "risk_death_1y" not in svm and not svm["risk"].equals(predict(new, "--model", "logistic")["risk"])
+    assert predict(new, "--model", "oracle") == predict(new, "--outcome", "recurrence") == 2
+
+
+def test_a_missing_value_code_is_not_scored(predict, new, capsys):
+    assert predict(new.assign(age=999)) == 2 and "--set missing=VALUE" in capsys.readouterr().err
+    assert predict(new.assign(age=999), "--set", "missing=999")["imputed"].str.contains("age").all()
 
 
 def test_an_unknown_category_is_named(predict, new, capsys):
@@ -108,7 +116,12 @@ def test_a_result_is_replaced_only_while_nothing_has_been_added_to_it(predict, n
     predict(new)
     assert len(predict(new[:3])) == 3 and out.stat().st_mode & 0o077 == 0
     result = pd.read_csv(out)
-    for edited in (result.assign(risk_group="High"), result.assign(risk=["see notes", 0.1, 0.2])):
+    for edited in (
+        result.assign(risk_group="High"),
+        result.assign(risk=["see notes", 0.1, 0.2]),
+        result.assign(imputed="call back"),
+        result.assign(risk_death_5y=0.5),
+    ):
         edited.to_csv(out, index=False)
         before = out.read_text()
         assert predict(new) == 2 and out.read_text() == before

@@ -7,13 +7,14 @@ import pytest
 from petil_utils.analysis import open_study
 from petil_utils.errors import InputError
 from petil_utils.models.kernels.compile import compiler
-from petil_utils.report import histograms, leaks, notebooks
+from petil_utils.report import chapters, histograms
 from petil_utils.report.show import wrap
+from petil_utils.runner import leaks, notebooks
 
 
-@pytest.mark.parametrize("name", notebooks.released_names())
-def test_the_record_of_released_cells_is_current(name, capsys):
-    assert len(notebooks.read_released(notebooks.BUNDLED / name).cells) > 2 and not capsys.readouterr().err
+@pytest.mark.parametrize("path", chapters.released().values(), ids=lambda path: path.stem)
+def test_the_record_of_released_cells_is_current(path, capsys):
+    assert len(notebooks.read_released(path).cells) > 2 and not capsys.readouterr().err
 
 
 def test_a_plain_run_leaves_out_scratch_cells_and_refuses_edited_ones(tmp_path):
@@ -47,10 +48,17 @@ def test_ids_are_found_as_whole_words_and_not_by_chance(tmp_path):
 def test_no_bar_holds_under_five_patients_and_no_edge_follows_an_outlier(seed):
     rng = np.random.default_rng(seed)
     values = [rng.normal(65, 8, 80).round(), rng.lognormal(0, 2, 40), rng.poisson(0.3, 30) * 1.0][seed % 3]
-    edges, moved = (histograms.shared_edges(np.append(values, values.max() + far)) for far in (17, 40))
+    edges, moved = (histograms.shared_edges([np.append(values, values.max() + far)]) for far in (17, 40))
     counts = histograms.counts(np.append(values, values.max() + 17), edges)
     assert counts.sum() == len(values) + 1 and counts[counts > 0].min() >= 5
     np.testing.assert_array_equal(edges, moved)
+
+
+def test_no_group_has_a_bar_of_one_or_two():
+    rng = np.random.default_rng(0)
+    groups = [rng.normal(60, 9, 70), rng.normal(70, 9, 30)]
+    edges = histograms.shared_edges(groups)
+    assert len(edges) > 3 and not any({1, 2} & set(histograms.counts(values, edges)) for values in groups)
 
 
 def test_a_notebook_alone_keeps_its_cache_private(tmp_path, monkeypatch):

@@ -7,9 +7,11 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from petil_utils.stats import association, censoring, sample_size
-from petil_utils.stats.comparison import Comparison, HeldOut, selection_stability
+from petil_utils.stats.comparison import HeldOut, Prediction, Scores, selection_stability
 from petil_utils.stats.logistic import fit_logistic, with_intercept
 from petil_utils.stats.metrics import Truth
+from petil_utils.validation.choice import Comparison
+from petil_utils.validation.targets import Target
 
 
 def risks(seed, n=150):
@@ -30,8 +32,8 @@ def test_metrics_match_the_stratos_reference(real):
         "mcc": 0.624566,
     }
     assert {name: found[name].estimate for name in expected} == pytest.approx(expected, abs=1e-6)
-    assert np.linalg.norm(truth.delong(risk)[1]) == pytest.approx(0.009471, abs=1e-6)
-    assert truth.mean(truth.y).estimate / truth.mean(risk).estimate == pytest.approx(1.228075, abs=1e-6)
+    assert np.linalg.norm(truth.delong(risk).influence) == pytest.approx(0.009471, abs=1e-6)
+    assert found["observed_expected"].estimate == pytest.approx(1.228075, abs=1e-6)
     assert truth.net_benefit(risk, np.array([0.1]))[0] == pytest.approx(0.442704, abs=1e-6)
 
 
@@ -127,28 +129,47 @@ def test_two_nominal_columns_have_cramers_v():
     assert r[0, 1] == pytest.approx(stats.contingency.association(pd.crosstab(*values.T)))
 
 
-def comparison(signals, seed=0):
+def held_out(rows, trained_on, risks):
+    return HeldOut(rows, trained_on, {name: Prediction(risk, risk > 0) for name, risk in risks.items()})
+
+
+def scores(signals, seed=0):
     rng = np.random.default_rng(seed)
-    y, folds = np.arange(200) % 2, []
-    scores = {"prevalence": np.zeros(200)} | {name: s * y + rng.normal(size=200) for name, s in signals.items()}
-    for rows in np.arange(200).reshape(5, -1):
-        risk = {name: score[rows] for name, score in scores.items()}
-        folds.append(HeldOut(rows, 160, risk, risk))
-    return Comparison(Truth.of(y), folds, 300, 0)
+    y = np.arange(200) % 2
+    risks = {"prevalence": np.zeros(200)} | {name: s * y + rng.normal(size=200) for name, s in signals.items()}
+    folds = [
+        held_out(rows, 160, {name: risk[rows] for name, risk in risks.items()})
+        for rows in np.arange(200).reshape(5, -1)
+    ]
+    return Scores(Truth.of(y), folds, 300, 0)
+
+
+def choice(*targets, fixed=None):
+    ranks = {name: rank for rank, name in enumerate(targets[0].models)}
+    return Comparison({Target("death", years): each for years, each in enumerate(targets, 1)}, ranks, fixed)
 
 
 def test_a_complex_model_is_recommended_only_when_clearly_better():
-    assert comparison({"logistic": 0.5, "petil": 2}).recommended == "petil"
-    tied = comparison({"logistic": 1, "petil": 1})
+    assert choice(scores({"logistic": 0.5, "petil": 2})).recommended == "petil"
+    tied = scores({"logistic": 1, "petil": 1})
     for fold, gain in zip(tied.folds, [0.5, -0.3, 0.5, -0.3, 0.1]):
-        fold.risk["petil"] = fold.risk["logistic"] + gain * (fold.rows % 2)
-    assert tied.difference("petil", "logistic").estimate > 0 and tied.recommended == "logistic"
+        logistic = fold.predictions["logistic"]
+        fold.predictions["petil"] = logistic._replace(risk=logistic.risk + gain * (fold.rows % 2))
+    assert tied.difference("petil", "logistic").estimate > 0 and choice(tied).recommended == "logistic"
+
+
+def test_the_rule_averages_over_horizons_and_a_fixed_model_is_not_corrected():
+    early, late = scores({"cox": 0.3, "meta": 3}), scores({"cox": 1.2, "meta": 1}, seed=1)
+    assert (choice(late).recommended, choice(early, late).recommended) == ("cox", "meta")
+    fixed = choice(early, late, fixed="cox")
+    assert fixed.recommended == "cox" and fixed.reported_auc[Target("death", 1)] == early.auc("cox")
 
 
 def test_differences_have_nadeau_and_bengios_interval():
-    found = comparison({"logistic": 1, "petil": 0.5})
+    found = scores({"logistic": 1, "petil": 0.5})
     gaps = [
-        np.subtract(*(metrics.roc_auc_score(f.rows % 2, f.risk[m]) for m in ("logistic", "petil"))) for f in found.folds
+        np.subtract(*(metrics.roc_auc_score(f.rows % 2, f.risks()[m]) for m in ("logistic", "petil")))
+        for f in found.folds
     ]
     expected = stats.t.interval(0.95, 4, np.mean(gaps), np.sqrt((1 / 5 + 1 / 4) * np.var(gaps, ddof=1)))
     assert found.difference("logistic", "petil")[1:] == pytest.approx(expected)
@@ -164,7 +185,7 @@ def test_centres_that_differ_do_not_hide_a_real_signal():
     folds = []
     for rows, signal in zip(np.arange(600).reshape(2, -1), (0.3, 1.5)):
         risk = {"prevalence": np.zeros(300), "logistic": signal * y[rows] + rng.normal(size=300) - 9 * signal}
-        folds.append(HeldOut(rows, 300, risk, risk))
-    found = Comparison(Truth.of(y), folds, 300, 0, blocks=True)
-    assert found.recommended == "logistic" and found.difference("logistic", "prevalence").low > 0.1
+        folds.append(held_out(rows, 300, risk))
+    found = Scores(Truth.of(y), folds, 300, 0, blocks=True)
+    assert choice(found).recommended == "logistic" and found.difference("logistic", "prevalence").low > 0.1
     assert found.truth.auc(found.risk("logistic")).estimate == pytest.approx(found.auc("logistic").estimate)

@@ -26,6 +26,8 @@ def counts(load, patients, cells, **variable):
         "A/A A/a a/a",
         "II Ii ii",
         "DCe Dce dce",
+        "CcDEe ccDEE ccdee",
+        "T1 T2 ypT2",
         "cT2 pT2 ypT2",
         "1.1 1.10 01.1",
         "1 +1 1e0",

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from benchmarks.cohorts import binary_cohort
+from petil_utils import work
 from petil_utils.models import MCCThreshold, SVMGridSearch
 from petil_utils.protocol import Protocol
-from petil_utils.report import work
-from petil_utils.validation.recipes import Sample
+from petil_utils.validation.targets import Sample
 
 
 def test_any_change_to_the_input_changes_its_key():

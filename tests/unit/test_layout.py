@@ -1,0 +1,27 @@
+"""Imports run one way."""
+
+import ast
+from importlib.util import resolve_name
+
+import pytest
+
+from petil_utils.study import PACKAGE
+
+LAYERS = [
+    *("errors", "protocol", "schema", "parsing", "study", "run_context"),
+    *("cohort", "stats", "models", "validation", "cluster", "work", "analysis", "report", "runner", "cli", "__main__"),
+]
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_imports_only_those_before_it(layer):
+    imported = set()
+    for path in [*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py")]:
+        package = ".".join(path.parent.relative_to(PACKAGE.parent).parts)
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                imported.add(resolve_name("." * node.level + (node.module or ""), package).split(".")[1])
+    allowed = set(LAYERS[: LAYERS.index(layer) + 1])
+    if layer in ("stats", "models"):  # they know nothing of files or studies
+        allowed &= {"errors", "stats", "models"}
+    assert imported <= allowed
