@@ -57,7 +57,6 @@ if __name__ == "__main__":
         types = {
             name: "numeric" if column.dtype.kind in "if" else "nominal" for name, column in table.iloc[:, :p].items()
         }
-        slowest = ["--model", "meta"] if kind == "survival" else []
         with tempfile.TemporaryDirectory() as folder:
             table.to_csv(f"{folder}/cohort.csv", index=False)
             table.sample(100_000, replace=True, random_state=0).to_csv(f"{folder}/new.csv", index=False)
@@ -69,9 +68,7 @@ if __name__ == "__main__":
                 petil(folder, "run", "s.yml"),
                 petil(folder, "run", "s.yml"),
             )
-            predict = petil(
-                folder, "predict", "reports/s.private/model.petil", "new.csv", "--out", "risks.csv", *slowest
-            )
+            predict = petil(folder, "predict", "reports/s.private/model.petil", "new.csv", "--out", "risks.csv")
         print(
             f"| {kind}, {n:,} x {p} | {check[0]:.1f} s | {cold:.0f} s | {memory:.1f} GB | {warm[0]:.1f} s |"
             f" {predict[0]:.0f} s |",

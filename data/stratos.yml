@@ -34,4 +34,4 @@ validation:
     # It has size in whole millimetres, and one event that already counts deaths.
     variables:
       size: {bins: [21, 51]}
-    recurrence: {time: rfstime, event: status, or_death: false}
+    recurrence: {time: rfstime, event: status, unit: days, or_death: false}

@@ -105,11 +105,11 @@ class Analysis:
         """The candidates for an outcome, by name."""
         return {each.name: each for each in [*self.plans[self._named(outcome)].candidates, *self._added]}
 
-    def add_candidate(self, name: str, classifier: Any, label: str | None = None, rank: int = ENSEMBLE) -> None:
+    def add_candidate(self, name: str, classifier: Any, label: str | None = None) -> None:
         """Add a scikit-learn classifier to the candidates of every outcome, in this notebook.
 
-        It is refitted on the same folds, after the same imputation. ``rank`` is its simplicity for the rule: 1 is
-        a regression, 2 a forest and 3 the most complex. Adding a name again replaces it.
+        It is refitted on the same folds, after the same imputation, and scored like the rest. It cannot be saved, so
+        it is never the final model. Adding a name again replaces it.
 
         Examples
         --------
@@ -120,7 +120,7 @@ class Analysis:
             raise InputError(f"'{name}' is taken. Give your candidate another name.")
         if isinstance(classifier, type) or not hasattr(classifier, "fit") or not is_classifier(classifier):
             raise InputError("A candidate must be a scikit-learn classifier, such as KNeighborsClassifier(25).")
-        added = Candidate(name, label or name, rank, lambda train: AnyClassifier(classifier, train.seed % 2**31))
+        added = Candidate(name, label or name, ENSEMBLE, lambda train: AnyClassifier(classifier, train.seed % 2**31))
         self._added = [each for each in self._added if each.name != name] + [added]
         for remembered in (self._refits, self._comparisons, self._finals):
             remembered.clear()
@@ -153,7 +153,7 @@ class Analysis:
         """Every candidate's held-out performance, and the choice among them."""
         outcome = self._named(outcome)
         plan = self.plans[outcome]
-        ranks = {name: each.rank for name, each in self.candidates(outcome).items()}
+        ranks = {each.name: each.rank for each in plan.candidates}
 
         def compute() -> Comparison:
             return compare(plan.sample, self.refits(outcome), ranks, plan.final, plan.blocks).settled()
@@ -170,17 +170,17 @@ class Analysis:
         shuffles = self.protocol.permutations if outcome == "outcome" else self.protocol.outer_permutations
         if not shuffles:
             return None
-        tested = permutation.tested(list(self.candidates(outcome).values()), plan.final)
-        job = Job(plan.sample, [each if each in self._added else each.name for each in tested])
+        tested = permutation.tested(plan.candidates, self.comparison(outcome).recommended, bool(plan.final))
+        job = Job(plan.sample, [each.name for each in tested])
 
         def compute() -> PermutationTest:
             setup = permutation.set_up(job, self.refits(outcome)[: len(plan.repeats[0])], plan.blocks)
             runs = [permutation.REAL, *range(shuffles)]
             doing = f"Permutations of {outcome}"
-            real, *shuffled = self.work.map(permutation.permuted_aucs, setup, runs, doing, cached=not self._added)
+            real, *shuffled = self.work.map(permutation.permuted_aucs, setup, runs, doing)
             return PermutationTest.of(real, shuffled, len(setup.job.sample.y))
 
-        return self.work.remember(("permutations", job, plan.folds, plan.blocks), compute, cached=not self._added)
+        return self.work.remember(("permutations", job, plan.folds, plan.blocks), compute)
 
     def final(self, outcome: str | None = None) -> Refit:
         """Every candidate, fitted to all patients. ``comparison().recommended`` names the final model."""

@@ -189,7 +189,7 @@ def _inherited(ours: Coding, theirs: dict[str, Any]) -> dict[str, Any]:
     if "positive" in theirs:
         replaced |= {"negative", "competing", "missing"}
     if "time" in theirs:
-        replaced |= {"start", "end"}
+        replaced |= {"start", "end", "unit"}  # another column may well be in another unit
     if "start" in theirs or "end" in theirs:
         replaced |= {"time", "unit"}
     return ours.model_dump(exclude=replaced)

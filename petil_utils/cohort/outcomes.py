@@ -139,8 +139,8 @@ def _with_death_competing(recurrence: FollowUp, death: FollowUp, rounding: float
 
 def _first_of(recurrence: FollowUp, death: FollowUp, rounding: float) -> FollowUp:
     """A patient who died without a recurrence has the event on the day of death."""
-    depends_on_death = recurrence.status == CENSORED
-    ended = depends_on_death & (death.status != CENSORED)  # by death, or by what nobody recorded
+    ended = (recurrence.status == CENSORED) & (death.status != CENSORED)  # by death, or by what nobody recorded
+    ended |= (recurrence.status == COMPETING) & (death.status == EVENT)  # here death does not compete: it counts
     combined = replace(
         recurrence,
         years=recurrence.years.mask(ended, death.years),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..study import HOME, Study
@@ -45,6 +45,12 @@ def declaration(path: Path) -> Declaration:
     if unknown := set(declared.get("needs", [])) - set(NEEDS):
         raise InputError(f"{path.name} needs '{min(unknown)}'. A notebook may need: {'; '.join(NEEDS)}.")
     return Declaration(declared.get("question", ""), declared.get("needs", []))
+
+
+def serves(cell: Any, study: Study) -> bool:
+    """A cell tagged `needs-validation`, or another key of the study file, is left out of a report without it."""
+    keys = [tag.removeprefix("needs-") for tag in cell.metadata.get("tags", []) if tag.startswith("needs-")]
+    return all(getattr(study, key, True) for key in keys)
 
 
 def released() -> dict[int, Path]:

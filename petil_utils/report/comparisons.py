@@ -15,7 +15,7 @@ from ..validation.candidates import Candidate
 from ..validation.permutation import PermutationTest
 from ..validation.targets import Target
 from . import findings, plots
-from .evaluation import CALLS, DISCRIMINATION, RISKS, Metrics, measures_table
+from .evaluation import CALLS, DISCRIMINATION, FEWEST_EACH, RISKS, Metrics, measures_table
 from .names import colour, model_name, model_title, target_name, target_title
 from .show import PALETTE, panels, wrap
 from .words import capital, count, fixed, interval, listing, p_equals
@@ -223,10 +223,10 @@ def horizons_figure(analysis: Analysis, evidence: dict[Target, Evidence]) -> tup
 
 
 def drawable(evidence: dict[Target, Evidence]) -> dict[str, dict[Target, Evidence]]:
-    """By outcome, the targets with patients on both sides, without which there are no curves."""
+    """By outcome, the targets with enough patients on both sides to draw curves."""
     found: dict[str, dict[Target, Evidence]] = {}
     for target, each in evidence.items():
-        if each.truth.both_classes:
+        if each.truth.fewer_class >= FEWEST_EACH:
             found.setdefault(target.outcome, {})[target] = each
     return found
 

@@ -218,7 +218,9 @@ class Methods:
     def other_cohorts(self) -> list[str]:
         external = self.analysis.data.external
         by = self.study.validate_by
-        sentences = []
+        sentences: list[str] = []
+        if not self.analysis.outcomes:
+            return sentences
         if by and by.centre:
             sentences.append(
                 "The final model's performance was pooled over centres by random effects (Paule-Mandel variance, "

@@ -11,21 +11,23 @@ from ..validation.targets import Target
 from . import centres, comparisons, findings
 from .words import interval
 
+FEWEST_TO_HEADLINE = 10
+
 
 @dataclass
 class ExternalFindings:
-    headlines: list[str] = field(default_factory=list)  # of cohorts with patients on both sides of an outcome
+    headlines: list[str] = field(default_factory=list)  # of cohorts with enough patients on both sides of an outcome
     others: list[str] = field(default_factory=list)
-    cohort: str = ""  # the first such cohort, with its evidence for the main figure
+    cohort: str = ""  # the largest such cohort, with its evidence for the main figure
     evidence: dict[Target, comparisons.Evidence] = field(default_factory=dict)
 
 
 def external_findings(analysis: Analysis) -> ExternalFindings:
     found = ExternalFindings()
-    for cohort in analysis.data.external:
+    for cohort in sorted(analysis.data.external, key=lambda name: -len(analysis.data.external[name])):
         for target, scored in findings.longest_scored(analysis.external_scores(cohort)).items():
             sentence = findings.external_verdict(analysis, cohort, target, scored)
-            if not scored.truth.both_classes:
+            if scored.truth.fewer_class < FEWEST_TO_HEADLINE:
                 found.others.append(sentence)
                 continue
             found.headlines.append(sentence)

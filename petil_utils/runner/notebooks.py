@@ -67,7 +67,7 @@ def _bare(cell: Any, name: str) -> Any:
 
     metadata = {"tags": cell.metadata.get("tags", [])}
     if cell.cell_type == "markdown":
-        return v4.new_markdown_cell(cell.source, id=name)
+        return v4.new_markdown_cell(cell.source, id=name, metadata=metadata)
     source = PARAMETERS if _is_parameters(cell) else cell.source
     return v4.new_code_cell(source, id=name, metadata=metadata)
 

@@ -20,7 +20,7 @@ import nbformat
 from ..analysis import Analysis
 from ..cohort.load import load_data
 from ..errors import InputError
-from ..report.chapters import SUMMARY, notebooks_for
+from ..report.chapters import SUMMARY, notebooks_for, serves
 from ..report.exports.content import read_chapter
 from ..report.exports.pages import write_pages
 from ..report.exports.supplement import write_tables, write_word
@@ -84,7 +84,9 @@ def _sources(study: Study, own: Path | None) -> dict[str, Any]:
     sources = {}
     for chapter in sorted(paths, key=lambda chapter: (chapter != SUMMARY, chapter)):
         path = paths[chapter]
-        sources[path.stem] = nbformat.read(path, 4) if path.parent == own else read_released(path)
+        notebook = nbformat.read(path, 4) if path.parent == own else read_released(path)
+        notebook.cells = [cell for cell in notebook.cells if serves(cell, study)]
+        sources[path.stem] = notebook
     return sources
 
 

@@ -32,10 +32,10 @@ class CensoredTruth(Truth):
         return CensoredTruth(**vars(plain), years=years, status=status, horizon=horizon, weighted=weighted)
 
     def subgroup(self, rows: np.ndarray) -> CensoredTruth:
-        """Some of the patients, weighted for their own censoring. Unless some reach the horizon, none is known."""
+        """Some of the patients, weighted for their own censoring. If none outlasts the censored, none is known."""
         part = self[rows]
         assert isinstance(part, CensoredTruth)
-        if not np.any(part.years >= self.horizon):
+        if np.any(part.status == 0) and not np.any(part.years >= self.horizon):
             return replace(part, weight=np.zeros(len(part.y)))
         _, weight = outcome_at(part.years, part.status, self.horizon, self.weighted)
         return replace(part, weight=weight)
@@ -91,8 +91,11 @@ class CensoredTruth(Truth):
         return cumulative_incidence(self.years[rows], self.status[rows], np.array(self.horizon)).estimate
 
     def performance(self, risk: np.ndarray, called: np.ndarray) -> dict[str, Metric | None]:
+        weight = self.weight
+        if not self.weighted:
+            _, weight = outcome_at(self.years, self.status, self.horizon)
         concordances = {
             "harrell_c": self.concordance(risk, np.ones(len(self.y))),
-            "uno_c": self.concordance(risk, self.weight),
+            "uno_c": self.concordance(risk, weight),
         }
         return super().performance(risk, called) | concordances

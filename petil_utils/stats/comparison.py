@@ -96,7 +96,7 @@ class Scores:
     def truth(self) -> Truth:
         """The outcomes of the scored rows, each with its fold in every repeat."""
         numbers = self._by_repeat([np.full(len(fold.rows), number) for number, fold in enumerate(self.folds)])
-        return replace(self.everyone[self.scored], folds=numbers)
+        return replace(self.everyone[self.scored], folds=numbers, blocks=self.blocks)
 
     def _by_repeat(self, values: list[np.ndarray]) -> np.ndarray:
         order = np.argsort(np.concatenate([fold.rows for fold in self.folds]), kind="stable")

@@ -8,8 +8,8 @@ patients; rows of one group count as one patient, and censoring weights are take
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
@@ -76,6 +76,7 @@ class Truth:
     weight: np.ndarray  # zero for a patient who was censored before the outcome was known
     groups: np.ndarray
     folds: np.ndarray
+    blocks: bool = field(default=False, kw_only=True)  # the folds are centres or periods, and not drawn at random
 
     @staticmethod
     def of(y: np.ndarray, weight: np.ndarray | None = None, groups: np.ndarray | None = None) -> Truth:
@@ -87,7 +88,8 @@ class Truth:
         return Truth(np.asarray(y, float), weight, groups, np.zeros(len(y)))
 
     def __getitem__(self, rows: np.ndarray) -> Truth:
-        by_row = {name: value[..., rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        by_row: dict[str, Any] = {name: value[..., rows] for name, value in arrays.items()}
         return replace(self, **by_row)
 
     def subgroup(self, rows: np.ndarray) -> Truth:
@@ -230,12 +232,15 @@ class Truth:
         return self._last_coefficient(with_intercept(score))
 
     def calibration_slope(self, risk: np.ndarray) -> Metric | None:
-        """Scores are centred within each fold first, so that differences between refits do not count."""
+        """Scores are centred within each random fold first, so that differences between refits do not count.
+
+        Centres and periods are left as they are: their mean scores differ because their patients do.
+        """
         if not self.both_classes:
             return None
         estimates = []
         for score, folds in self._repeats(self._linear_predictor(risk)):
-            for rows in folds:
+            for rows in [] if self.blocks else folds:
                 score[rows] -= score[rows].mean()
             separated = abs(auc(self.y, score, self.weight) - 0.5) > 0.5 - 1e-9
             if np.ptp(score) < 1e-9 or separated:

@@ -24,6 +24,15 @@ class Pooled(NamedTuple):
     tau: float  # the standard deviation between centres, on the scale of pooling
 
 
+def _on_scale(metric: Metric, to_scale: Callable) -> tuple[float, float]:
+    """An estimate and its variance. An AUC of 0 or 1 has no logit, so the middle of its interval stands in."""
+    effect, low, high = to_scale(np.array(metric))
+    if np.isfinite([effect, low, high]).all():
+        return effect, ((high - low) / (2 * Z95)) ** 2
+    middle = to_scale((metric.low + metric.high) / 2)
+    return middle, (min(middle - low, high - middle) / Z95) ** 2
+
+
 def pool_centres(measure: str, centres: list[Metric | None]) -> Pooled | None:
     """Paule and Mandel's variance between centres, Hartung and Knapp's interval, and Higgins' prediction interval.
 
@@ -32,12 +41,11 @@ def pool_centres(measure: str, centres: list[Metric | None]) -> Pooled | None:
     from statsmodels.stats.meta_analysis import combine_effects
 
     to_scale, back = SCALES[measure]
-    scaled = to_scale(np.array([metric for metric in centres if metric]).reshape(-1, 3))
-    effect, low, high = scaled[np.isfinite(scaled).all(axis=1)].T
+    effects = np.array([_on_scale(metric, to_scale) for metric in centres if metric]).reshape(-1, 2)
+    effect, variance = effects.T
     count = len(effect)
     if count < 2:
         return None
-    variance = ((high - low) / (2 * Z95)) ** 2
     with np.errstate(divide="ignore", invalid="ignore"):  # its I² is 0/0 where the centres agree exactly
         fit = combine_effects(effect, variance, method_re="pm")
     mean = fit.mean_effect_re

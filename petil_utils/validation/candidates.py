@@ -36,7 +36,7 @@ class Candidate:
     binary: bool = True  # whether it serves a binary outcome
     timed: bool = True  # and a time-to-event one
     uses_follow_up: bool = False  # it is fitted once, to years and status
-    slow: bool = False  # too slow to refit in a permutation test, unless nothing else is there to test
+    slow: bool = False  # too slow to refit in a permutation test, unless it is the final model
     details: Callable[[Any], dict[str, Any]] = lambda estimator: {}  # what a chapter tells of each fit
 
 

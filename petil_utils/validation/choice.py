@@ -19,12 +19,12 @@ class Comparison:
     """Every candidate's held-out predictions of every target of one outcome."""
 
     scores: dict[Target, Scores]
-    ranks: dict[str, int]  # of simplicity
+    ranks: dict[str, int]  # of simplicity, for the models that may be chosen, which come first
     fixed: str | None = None  # the final model, if the study named it in advance
 
     @property
     def models(self) -> list[str]:
-        return list(self.ranks)
+        return self.scores[self.main].models
 
     @property
     def main(self) -> Target:
@@ -37,8 +37,9 @@ class Comparison:
 
     def _choose(self, aucs: np.ndarray) -> int:
         """The rule: the simplest model within one standard error of the best; of equally simple ones, the better."""
+        aucs = aucs[: len(self.ranks)]
         best = aucs.argmax()
-        close = np.flatnonzero(aucs >= aucs[best] - self._errors[best] - 1e-12).tolist()
+        close = np.flatnonzero(aucs >= aucs[best] - self._errors[best, : len(aucs)] - 1e-12).tolist()
         return min(close, key=lambda i: (self.ranks[self.models[i]], -round(aucs[i], 9), -i))
 
     @cached_property

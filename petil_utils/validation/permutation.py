@@ -52,11 +52,11 @@ class PermutationTest:
         return ((as_good + 1) / (len(self.shuffled) + 1)).to_dict()
 
 
-def tested(candidates: list[Candidate], fixed: str | None) -> list[Candidate]:
-    """A model fixed in advance is tested alone. Otherwise all are, except the slow ones if there are others."""
+def tested(candidates: list[Candidate], final: str, fixed: bool) -> list[Candidate]:
+    """A model fixed in advance is tested alone. Otherwise all are, except slow ones that were not chosen."""
     informed = [each for each in candidates if each.name != "prevalence"]
-    alone = [each for each in informed if each.name == fixed]
-    return alone or [each for each in informed if not each.slow] or informed
+    alone = [each for each in informed if fixed and each.name == final]
+    return alone or [each for each in informed if not each.slow or each.name == final] or informed
 
 
 def set_up(job: Job, refits: list[Refit], blocks: bool) -> Setup:

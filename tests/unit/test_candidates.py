@@ -148,6 +148,7 @@ def test_an_external_cohort_with_its_own_names_codes_and_units_scores_the_same(a
         ({"variables": {"margin": {"levels": {"Wide": 1}}}}, "has no level 'Wide'"),
         ({"variables": {"invasion": {"bins": [1, 2]}}}, "one cut fewer"),
         ({"survival": {"event": "vital"}}, "no column 'vital'"),
+        ({"survival": {"time": "rfs_days"}}, "its `unit`"),
         ({"survival": {"evnt": "dead"}}, "did you mean `event`"),
         ({"recurrence": {"event": "recurred"}}, "has no `recurrence`"),
     ],
@@ -156,3 +157,21 @@ def test_mistakes_in_an_external_cohort_are_named(differences, message, analyse,
     simulate_cystectomy(60, 22, 8).to_csv(tmp_path / "other.csv", index=False)
     with pytest.raises(InputError, match=message):
         analyse(validation={"path": "other.csv"} | differences)
+
+
+def test_a_death_coded_as_competing_counts_in_a_composite(analyse, table):
+    rows = table.assign(recurred=np.where(table["recurred"], 1, 2 * table["dead"]))
+    analysis = analyse(rows, recurrence=RECURRENCE | {"competing": 2, "or_death": True})
+    assert analysis.data.cohort.outcomes["recurrence"].tolist() == (table["recurred"] | table["dead"]).tolist()
+
+
+def test_a_curve_that_only_a_flexible_model_finds(analyse, table):
+    hazard = np.exp(1.5 * ((table["age"] - table["age"].median()) / 11) ** 2)
+    rows = table.assign(os_days=np.ceil(np.random.default_rng(0).exponential(3_000 / hazard)).clip(max=4_000))
+    rows["dead"] = rows["os_days"] < 4_000
+    analysis = analyse(rows, predictors={"age": "numeric"}, compare=["cox", "meta"])
+    assert analysis.comparison().recommended == "meta" and analysis.permutation_test().models == ["cox", "meta"]
+    plain = analyse(rows, predictors={"age": "numeric"}, compare=["cox"])
+    plain.add_candidate("knn", KNeighborsClassifier(25))
+    assert plain.comparison().scores[Target("death", 3)].auc("knn").low > 0.6
+    assert plain.comparison().recommended != "knn"

@@ -1,5 +1,7 @@
 """Cox risks and censored metrics, against R (survival, riskRegression, metafor), lifelines and brute force."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -109,3 +111,22 @@ def test_random_effects_match_metafor():
     pooled = pool_centres("auc", [*centres, None])
     assert [*logit(pooled.summary), pooled.tau] == pytest.approx([0.71888, 0.11037, 1.32738, 0.41651], abs=1e-4)
     assert logit(pooled.prediction[1:]) == pytest.approx([-0.7789, 2.2167], abs=1e-3)
+
+
+def test_centres_that_differ_in_case_mix_leave_a_right_model_with_a_slope_of_one():
+    rng, centre = np.random.default_rng(0), np.arange(8_000) % 4
+    x = rng.normal(size=8_000) + centre - 1.5
+    truth = CensoredTruth.at(rng.exponential(5 * np.exp(-x)), np.ones(8_000), 3)
+    slope = replace(truth, folds=centre, blocks=True).calibration_slope(-np.expm1(-0.6 * np.exp(x.clip(max=3))))
+    assert slope.estimate == pytest.approx(1, abs=0.05)
+
+
+def test_a_centre_with_a_perfect_auc_raises_the_summary():
+    usual = [Metric(0.7, 0.6, 0.78), Metric(0.72, 0.6, 0.8)]
+    pooled = pool_centres("auc", [*usual, Metric(1, 0.68, 1)])
+    assert pooled.prediction and pooled.summary.estimate > pool_centres("auc", usual).summary.estimate
+
+
+def test_a_group_in_which_everyone_died_early_is_known():
+    truth = CensoredTruth.at(np.arange(1, 11) / 2, np.ones(10), 4).subgroup(np.arange(5))
+    assert truth.weight.tolist() == truth.y.tolist() == [1] * 5
