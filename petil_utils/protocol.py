@@ -54,6 +54,9 @@ CEILINGS: dict[int, dict[str, int]] = {
     20_000: {"epochs": 5, "outer_folds": 5, "inner_folds": 3, "bootstraps": 200, "kernel_rows": 2_000},
 }
 
+BINARY_ONLY = {"permutations", "splits", "repeats", "selection_folds"}
+TIMED_ONLY = {"outer_permutations", "outer_folds", "inner_folds", "kernel_rows", "cox_imputations"}
+
 
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)

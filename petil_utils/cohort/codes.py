@@ -7,7 +7,7 @@ import pandas as pd
 
 NINES = [99, 99.9, 99.99, 999, 999.9, 999.99, 9_999, 9_999.9, 99_999, 999_999, 9_999_999, 99_999_999]
 OTHER_HIGH = [8, 9, 77, 88, 97, 98, 666, 777, 888, 996, 997, 998, 7_777, 8_888, 9_997, 9_998, 88_888, 99_998]
-NEGATIVE = [-1, -2, -7, -8, -9, -66, -77, -88, -98, -888, -998, *(-code for code in NINES)]
+NEGATIVE = [*range(-9, 0), -66, -77, -88, -98, -888, -998, *(-code for code in NINES)]
 
 
 def suspect_codes(values: pd.Series) -> list[float]:
@@ -36,7 +36,7 @@ def _is_code(code: float, counts: pd.Series) -> bool:
         return bool(code <= -7 or (not is_scale and (count >= 3 or lowest >= 5)))
     if code in (8, 9):  # a Gleason score of 9 or a dose of 8 stands apart too
         is_flag = is_run and len(rest) == 2
-        return bool(is_run and code - highest > spread and (count >= 3 or is_flag))
+        return bool(is_run and code - highest > spread and (count >= 2 or is_flag))
     gap = max(code - highest, lowest - code)
     if code > 0 and code < lowest:
         return False

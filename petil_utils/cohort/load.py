@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, Problems
+from ..protocol import BINARY_ONLY, TIMED_ONLY
 from ..study import Study
 from .checks import check_reading
 from .checks.analysable import MAX_PATIENTS, MIN_PATIENTS, check_analysable
@@ -57,6 +58,7 @@ def load_data(study: Study) -> Data:
     problems.stop_if_any()
 
     protocol, lowered = study.protocol.resolved(len(cohort))
+    lowered = {name: change for name, change in lowered.items() if _is_used(name, study)}
     unused = _unusable(cohort.values)
     if not protocol.late_predictors:
         unused |= {name: "is known only later" for name, entry in study.predictors.items() if entry.timing == "after"}
@@ -162,6 +164,12 @@ def _external_cohort(reading: Reading, development: Cohort, study: Study) -> Coh
     cohort = Cohort(reading.values, outcomes, reading.private).take(np.arange(len(outcomes)))
     _number_patients(cohort, study)
     return cohort
+
+
+def _is_used(setting: str, study: Study) -> bool:
+    if setting in BINARY_ONLY:
+        return bool(study.outcome)
+    return setting not in TIMED_ONLY or bool(study.endpoints)
 
 
 def _unusable(values: pd.DataFrame) -> dict[str, str]:

@@ -73,7 +73,7 @@ def parse_numbers(cells: Iterable[str], marks: Marks) -> np.ndarray:
     if is_grouped.any():
         text = pc.if_else(is_grouped, pc.replace_substring_regex(text, group, ""), text)
 
-    readable = _fits(text, rf"[+-]?(\d+{decimal}?\d*|{decimal}\d+)([eE](-\d{1, 3}|\+?\d\d?))?")
+    readable = _fits(text, rf"[+-]?(\d+{decimal}?\d*|{decimal}\d+)([eE](-\d\d?\d?|\+?\d\d?))?")
     if marks.decimal is None:
         readable &= ~_fits(text, r"-?[1-9]\d?\d?\.\d{3}")
     plain = pc.replace_substring(pc.if_else(readable, text, None), ",", ".")

@@ -148,3 +148,10 @@ def test_a_wrong_encoding_is_an_error(encoding, load, patients, tmp_path):
     patients.assign(note="café").to_csv(tmp_path / "cohort.csv", index=False, encoding="cp1252")
     with pytest.raises(InputError, match="`encoding`"):
         load(data={"path": "cohort.csv", "encoding": encoding})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_number_that_python_writes_is_read_back(seed, load, patients):
+    rng = np.random.default_rng(seed)
+    numbers = rng.normal(size=60) * 10.0 ** rng.integers(-120, 30, 60)
+    assert load(patients.assign(weight=numbers)).cohort.values["weight"].tolist() == numbers.tolist()
