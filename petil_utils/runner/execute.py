@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import tempfile
 from typing import Any
 
 import papermill
@@ -17,16 +18,33 @@ from papermill.translators import PythonTranslator
 from ..errors import InputError
 from ..run_context import RunContext
 
+LONGEST_SOCKET_PATH = 100
+
 
 class NotebookError(RuntimeError):
     """A notebook failed. The message is its trace, which may quote patient data."""
 
 
+def kernel_address(folder: str) -> dict[str, str]:
+    """Where a kernel listens: on socket files in a folder of its own, if the system has them.
+
+    A TCP port is picked a second before the kernel opens it. Whatever takes it meanwhile kills the kernel.
+    """
+    path = os.path.join(folder, "k")
+    if os.name != "posix" or len(os.fsencode(path)) > LONGEST_SOCKET_PATH:
+        return {}
+    return {"transport": "ipc", "ip": path}
+
+
 def execute(source: Any, name: str, parameters: dict[str, Any], context: RunContext) -> Any:
     """The executed notebook, without timings, paths or warnings. Warnings and progress go to the terminal."""
+    sockets = tempfile.TemporaryDirectory(prefix="petil-")
 
     class ThisPython(AsyncKernelManager):
         kernel_spec = KernelSpec(**get_kernel_dict(["--HistoryManager.enabled=False"]))  # type: ignore[assignment]
+
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options, **kernel_address(sockets.name))
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             await super().start_kernel(
@@ -52,6 +70,8 @@ def execute(source: Any, name: str, parameters: dict[str, Any], context: RunCont
         if error.ename == InputError.__name__:
             raise InputError(error.evalue) from None
         raise NotebookError(re.sub(r"\x1b\[[\d;]*m", "", f"{name}: {error.ename}\n{error}")) from None
+    finally:
+        sockets.cleanup()
     notebook.metadata = {
         "petil": source.metadata.get("petil", {}),
         "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},

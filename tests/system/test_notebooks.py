@@ -38,6 +38,13 @@ def test_a_misspelt_parameter_does_not_run_the_demo():
         execute(nbformat.read(NOTEBOOK, 4), NOTEBOOK.name, {"stuy": "moffitt"}, RunContext())
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no socket files")
+def test_a_kernel_holds_no_port_that_another_could_take():
+    cell = nbformat.v4.new_code_cell("import ipykernel; print(ipykernel.get_connection_info(unpack=True)['transport'])")
+    notebook = nbformat.v4.new_notebook(cells=[cell], metadata={"language_info": {"name": "python"}})
+    assert execute(notebook, "one.ipynb", {}, RunContext()).cells[0].outputs[0].text == "ipc\n"
+
+
 def test_copies_from_an_earlier_release_are_refused_plainly(tmp_path, capsys):
     cell = nbformat.v4.new_code_cell("from petil_utils.report.analysis import open_study")
     nbformat.write(nbformat.v4.new_notebook(cells=[cell]), tmp_path / "12_summary.ipynb")
