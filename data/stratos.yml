@@ -25,6 +25,14 @@ describe:
   meno: {type: binary, label: Menopause, levels: {Before: 0, After: 1}}
   er: {type: numeric, label: Oestrogen receptors, unit: fmol/mg}
   hormon: {type: binary, label: Hormone therapy, levels: {No: 0, Yes: 1}}
+models:
+  basic:
+    terms: [size, {spline: nodes, knots: [0, 1, 9], cap: 19}, grade]
+  with_pgr:
+    extends: basic
+    terms: [{spline: pgr, knots: [0, 41, 486], cap: 1360}]
+final: with_pgr
+threshold: 0.23
 subgroups: [size, grade, meno]
 validation:
   GBSG:

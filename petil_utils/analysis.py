@@ -27,7 +27,7 @@ from .stats.comparison import Prediction
 from .stats.metrics import Truth
 from .study import derive_seed, load_study
 from .validation import permutation
-from .validation.candidates import CANDIDATES, ENSEMBLE, Candidate
+from .validation.candidates import ENSEMBLE, Candidate, is_reserved
 from .validation.choice import Comparison, compare
 from .validation.folds import Fold, everyone, single_split
 from .validation.permutation import PermutationTest
@@ -116,7 +116,7 @@ class Analysis:
         >>> analysis.add_candidate("knn", KNeighborsClassifier(25))  # doctest: +SKIP
         >>> analysis.held_out()  # doctest: +SKIP
         """
-        if name in ("best", *(each.name for each in CANDIDATES)) or name.startswith("only "):
+        if is_reserved(name) or name in self.study.models:
             raise InputError(f"'{name}' is taken. Give your candidate another name.")
         if isinstance(classifier, type) or not hasattr(classifier, "fit") or not is_classifier(classifier):
             raise InputError("A candidate must be a scikit-learn classifier, such as KNeighborsClassifier(25).")
@@ -140,7 +140,7 @@ class Analysis:
 
     @staticmethod
     def _job(plan: Plan) -> Job:
-        return Job(plan.sample, [each.name for each in plan.candidates])
+        return Job(plan.sample, [each.key for each in plan.candidates])
 
     def refits(self, outcome: str | None = None) -> list[Refit]:
         """Every candidate, refitted from raw rows in each fold."""
@@ -171,7 +171,7 @@ class Analysis:
         if not shuffles:
             return None
         tested = permutation.tested(plan.candidates, self.comparison(outcome).recommended, bool(plan.final))
-        job = Job(plan.sample, [each.name for each in tested])
+        job = Job(plan.sample, [each.key for each in tested])
 
         def compute() -> PermutationTest:
             setup = permutation.set_up(job, self.refits(outcome)[: len(plan.repeats[0])], plan.blocks)
@@ -213,10 +213,25 @@ class Analysis:
             X = X.fillna(dict.fromkeys(X, 0.0) | first_levels)
         return X
 
+    def external_predictions(self, name: str, outcome: str) -> dict[str, dict[Target, Prediction]]:
+        """By every model fitted to all patients, except one whose existing score the cohort does not record."""
+        scores = self.data.external[name].values.reindex(columns=self.data.scores)
+        predictions = self.final(outcome).predict(self.external(name).join(scores))
+        return {model: each for model, each in predictions.items() if not self._unrecorded(name, outcome, model)}
+
+    def _unrecorded(self, cohort: str, outcome: str, model: str) -> list[str]:
+        recorded = self.data.external[cohort].values.dropna(axis="columns", how="all")
+        uses = self.candidates(outcome)[model].uses or ()
+        return [name for name in uses if name in self.data.scores and name not in recorded]
+
     def why_not_scored(self, name: str, target: Target) -> str | None:
         """What stands in the way of scoring a target in an external cohort, if anything does."""
         known = self.data.external[name].having(target.outcome)
-        return why_not_scorable(sample_of(known, target.outcome, self.data), target)
+        if reason := why_not_scorable(sample_of(known, target.outcome, self.data), target):
+            return reason
+        if lacking := self._unrecorded(name, target.outcome, self.comparison(target.outcome).recommended):
+            return f"no recorded {self.label(lacking[0])}, which the final model needs"
+        return None
 
     def external_scores(self, name: str) -> dict[Target, Scored]:
         """The final models' predictions for an external cohort, beside what happened, wherever that is known."""
@@ -225,12 +240,13 @@ class Analysis:
             targets = [target for target in self.plans[outcome].targets if not self.why_not_scored(name, target)]
             if not targets:
                 continue
-            known = self.data.external[name].outcomes[outcome].notna()
+            known = self.data.external[name].outcomes[outcome].notna().to_numpy()
             cohort = self.data.external[name].take(known)
-            predictions = self.final(outcome).predict(self.external(name)[known])
+            predictions = self.external_predictions(name, outcome)
             for target in targets:
                 truth = sample_of(cohort, outcome, self.data).truth(target)
-                scored[target] = Scored(cohort, truth, {model: each[target] for model, each in predictions.items()})
+                of_known = {model: each[target].take(known) for model, each in predictions.items()}
+                scored[target] = Scored(cohort, truth, of_known)
         return scored
 
     # The PETIL paper, one step at a time

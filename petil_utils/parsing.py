@@ -58,7 +58,7 @@ def _override(content: dict[str, Any], setting: str, schema: type[Strict]) -> No
     dotted, equals, value = setting.partition("=")
     if not equals:
         raise InputError(f"The setting '{setting}' must be written KEY=VALUE, such as seed=7.")
-    if "protocol" in schema.model_fields and dotted in Protocol.model_fields:
+    if "protocol" in schema.model_fields and dotted in (*Protocol.model_fields, "cox_imputations"):
         dotted = f"protocol.{dotted}"
     *parents, last = dotted.split(".")
     for parent in parents:

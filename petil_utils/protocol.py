@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
@@ -18,7 +18,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "bootstraps": 300,
         "outer_folds": 3,
         "inner_folds": 3,
-        "cox_imputations": 3,
     },
     "published": {
         "encoding": "codes",
@@ -50,12 +49,19 @@ CEILINGS: dict[int, dict[str, int]] = {
         "selection_folds": 5,
         "trees": 100,
     },
-    5_000: {"repeats": 1, "epochs": 15, "trees": 50, "bootstraps": 500, "cox_imputations": 5},
-    20_000: {"epochs": 5, "outer_folds": 5, "inner_folds": 3, "bootstraps": 200, "kernel_rows": 2_000},
+    5_000: {"repeats": 1, "epochs": 15, "trees": 50, "bootstraps": 500, "most_imputations": 20},
+    20_000: {
+        "epochs": 5,
+        "outer_folds": 5,
+        "inner_folds": 3,
+        "bootstraps": 200,
+        "kernel_rows": 2_000,
+        "most_imputations": 10,
+    },
 }
 
 BINARY_ONLY = {"permutations", "splits", "repeats", "selection_folds"}
-TIMED_ONLY = {"outer_permutations", "outer_folds", "inner_folds", "kernel_rows", "cox_imputations"}
+TIMED_ONLY = {"outer_permutations", "outer_folds", "inner_folds", "kernel_rows"}
 
 
 class Strict(BaseModel):
@@ -101,7 +107,9 @@ class Protocol(Strict):
     redundancy: Literal["similar", "published"] = "similar"
     kernel_rows: int = Field(3_500, ge=50, le=10_000)
     rank_by: Literal["auc", "f1"] = "auc"
-    cox_imputations: int = Field(10, ge=2, le=100)
+    missing_indicators: bool = True
+    imputations: int | None = Field(None, ge=2, le=200, validation_alias=AliasChoices("imputations", "cox_imputations"))
+    most_imputations: int = Field(100, ge=2, le=200)
 
     def resolved(self, patients: int) -> tuple[Protocol, dict[str, tuple[int, int]]]:
         """The settings to run on so many patients, and those that size lowered, as (from, to)."""

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from .errors import InputError
+from .model_schema import ModelEntry, ModelName
 from .parsing import parse, validated
 from .protocol import Protocol, Strict
 from .schema import (
@@ -31,6 +32,7 @@ from .schema import (
 PACKAGE = Path(__file__).parent
 HOME = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent  # a wheel, or a checkout
 MAX_PREDICTORS = 1_000
+MAX_MODELS = 30
 SECTIONS = {"outcome": "outcome", "death": "survival", "recurrence": "recurrence"}  # each outcome's key in the file
 
 
@@ -74,6 +76,8 @@ class Study(Strict):
     staging: Staging | None = None
     cox: Values = []
     baselines: Values = []
+    models: dict[ModelName, ModelEntry] = Field({}, max_length=MAX_MODELS)
+    threshold: Annotated[list[Annotated[float, Field(gt=0, lt=1)]], OneOrMore] = Field([], max_length=5)
     compare: Values = []
     final: str | dict[str, str] | None = None
     validate_by: ValidateBy | None = None
@@ -101,6 +105,9 @@ class Study(Strict):
 
     @model_validator(mode="after")
     def _names_its_variables(self) -> Study:
+        for name in self.score_columns:
+            if name not in self.variables:
+                self.describe[name] = Variable(type="numeric")
         if both := set(self.predictors) & set(self.describe):
             raise ValueError(f"'{min(both)}' is under both `predictors` and `describe`; keep one")
         named = [*self.subgroups, *(name for cohort in self.validation.values() for name in cohort.variables)]
@@ -126,6 +133,11 @@ class Study(Strict):
     def variables(self) -> dict[str, Variable]:
         """The predictors, and the variables that are only described."""
         return self.predictors | self.describe
+
+    @property
+    def score_columns(self) -> list[str]:
+        """The columns that hold an existing score or risk."""
+        return list(dict.fromkeys(column for model in self.models.values() for column in model.columns))
 
     @property
     def endpoints(self) -> dict[str, Endpoint]:

@@ -49,7 +49,8 @@ def _refuse_other_roles(name: str, column: str, study: Study, table: Table) -> N
     found = table.matches(column)
     if found and study.id and found == table.matches(study.id):
         raise InputError(f"{study.path.name}: '{name}' is the id, so remove it from the variables.")
-    if found and name in study.predictors and any(found == table.matches(other) for other in study.outcome_columns):
+    modelled = name in study.predictors or name in study.score_columns
+    if found and modelled and any(found == table.matches(other) for other in study.outcome_columns):
         raise InputError(f"{study.path.name}: '{name}' is an outcome, so remove it from the variables.")
 
 

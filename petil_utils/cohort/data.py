@@ -81,6 +81,11 @@ class Data:
         return [name for name in self.study.predictors if name not in self.unused]
 
     @property
+    def scores(self) -> list[str]:
+        """The columns of existing scores and risks that are no predictors, so that only their own models see them."""
+        return [name for name in self.study.score_columns if name not in self.study.predictors]
+
+    @property
     def fingerprint(self) -> str:
         """A hash of the files and the settings."""
         stated = self.study.model_dump_json() + self.protocol.model_dump_json() + str(self.hashes)

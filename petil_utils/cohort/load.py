@@ -58,7 +58,7 @@ def load_data(study: Study) -> Data:
     problems.stop_if_any()
 
     protocol, lowered = study.protocol.resolved(len(cohort))
-    lowered = {name: change for name, change in lowered.items() if _is_used(name, study)}
+    lowered = {name: change for name, change in lowered.items() if _is_used(name, study, cohort)}
     unused = _unusable(cohort.values)
     if not protocol.late_predictors:
         unused |= {name: "is known only later" for name, entry in study.predictors.items() if entry.timing == "after"}
@@ -166,7 +166,9 @@ def _external_cohort(reading: Reading, development: Cohort, study: Study) -> Coh
     return cohort
 
 
-def _is_used(setting: str, study: Study) -> bool:
+def _is_used(setting: str, study: Study, cohort: Cohort) -> bool:
+    if setting == "most_imputations":
+        return not study.protocol.imputations and cohort.values[list(study.predictors)].isna().any(axis=None)
     if setting in BINARY_ONLY:
         return bool(study.outcome)
     return setting not in TIMED_ONLY or bool(study.endpoints)

@@ -8,9 +8,12 @@ from typing import Any
 
 _MODULES = {
     "CollinearityFilter": "collinearity",
+    "CoxRisk": "cox",
     "FastForest": "forest",
     "ForwardSelector": "selection",
     "KernelSVM": "svm",
+    "LassoLogistic": "comparators",
+    "LogisticRisk": "regression",
     "MCCThreshold": "threshold",
     "MetaClassifier": "meta",
     "MidasImputer": "midas",

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
@@ -14,14 +17,22 @@ BLUR = 0.05  # in standard deviations
 RIDGE = 1e-3  # keeps collinear indicators solvable
 
 
-def impute_for_inference(shared: tuple[pd.DataFrame, np.ndarray], seed: int) -> pd.DataFrame:
+class Incomplete(NamedTuple):
+    """A table with gaps, and what its imputation must respect."""
+
+    X: pd.DataFrame
+    outcome: np.ndarray  # (patient, column): for a Cox model, the event and the Nelson-Aalen hazard
+    interactions: Sequence[tuple[str, str]] = ()
+
+
+def impute_for_inference(incomplete: Incomplete, seed: int) -> pd.DataFrame:
     """One proper imputation by chained equations and predictive mean matching.
 
-    ``shared`` is the table and the outcome columns: for a Cox model, the event and the Nelson-Aalen hazard
-    (White and Royston, 2009). Each regression is refitted to a Bayesian bootstrap, which carries the
-    uncertainty of its coefficients, and each gap takes the value of a patient with a similar prediction.
+    Each regression is refitted to a Bayesian bootstrap, which carries the uncertainty of its coefficients, and each
+    gap takes the value of a patient with a similar prediction. For one variable of an interaction, the regression
+    also has the other one times the outcome; without that, the interaction would be imputed away.
     """
-    X, outcome = shared
+    X, outcome, interactions = incomplete
     rng = np.random.default_rng(seed)
     values = codes(X)
     design = fit_design(X, "robust")
@@ -34,14 +45,18 @@ def impute_for_inference(shared: tuple[pd.DataFrame, np.ndarray], seed: int) -> 
         gaps = missing[:, j]
         donor[gaps, j] = rng.choice(np.flatnonzero(~gaps), gaps.sum())
 
+    Z = design(np.take_along_axis(values, donor, axis=0))
     for _ in range(ROUNDS):
         for j in incomplete_columns:
-            Z = design(np.take_along_axis(values, donor, axis=0))
             own = design.source == j
-            predictors = np.column_stack([np.ones(len(Z)), Z[:, ~own], outcome])
+            partners = [name for pair in interactions if X.columns[j] in pair for name in pair]
+            moderators = Z[:, X.columns[design.source].isin(partners) & ~own]
+            products = [moderator[:, None] * outcome for moderator in moderators.T]
+            predictors = np.column_stack([np.ones(len(Z)), Z[:, ~own], outcome, *products])
             gaps = missing[:, j]
             known = np.flatnonzero(~gaps)
-            donor[gaps, j] = _match_donors(predictors, Z[known][:, own], known, gaps, rng)
+            donor[gaps, j] = _match_donors(predictors, Z[:, own][known], known, gaps, rng)
+            Z[:, own] = Z[:, own][donor[:, j]]
 
     completed = {name: X[name].array[donor[:, j]] for j, name in enumerate(X)}
     return pd.DataFrame(completed, index=X.index)
@@ -51,10 +66,11 @@ def _match_donors(
     predictors: np.ndarray, target: np.ndarray, known: np.ndarray, gaps: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """For each gap, the row among ``known`` whose predicted value is nearest."""
-    fitted_coef = _least_squares(predictors[known], target, weight=1.0)
-    drawn_coef = _least_squares(predictors[known], target, weight=rng.exponential(size=len(known)))
+    of_known = predictors[known]
+    fitted_coef = _least_squares(of_known, target, weight=1.0)
+    drawn_coef = _least_squares(of_known, target, weight=rng.exponential(size=len(known)))
     # With few distinct predictions the same handful of donors would serve everyone, so both are blurred.
-    offered = rng.normal(predictors[known] @ fitted_coef, BLUR)
+    offered = rng.normal(of_known @ fitted_coef, BLUR)
     wanted = rng.normal(predictors[gaps] @ drawn_coef, BLUR)
     _, nearest = KDTree(offered).query(wanted)
     return known[nearest]

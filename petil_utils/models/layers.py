@@ -59,6 +59,25 @@ def neighbour_votes(distances: np.ndarray, y: np.ndarray, weight: np.ndarray, ks
     return shares[:, np.minimum(ks, most) - 1]
 
 
+def side_by_side(completed: np.ndarray, recorded: np.ndarray) -> np.ndarray:
+    """What every finished model is given: the imputed predictors, then the predictors and any scores as recorded."""
+    return np.hstack([completed, recorded])
+
+
+@dataclass
+class Inputs:
+    """A finished model's first layer: the columns that it takes, then whether each of some others was missing."""
+
+    taken: np.ndarray
+    usual: np.ndarray  # for each column taken. It stands in for a missing score, which is not imputed
+    flagged: np.ndarray
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        taken = values[:, self.taken]
+        filled = np.where(np.isnan(taken), self.usual, taken)
+        return np.hstack([filled, np.isnan(values[:, self.flagged])])
+
+
 @dataclass
 class Design:
     """Model columns: a source column or the indicator of one level, clipped, logged, then scaled."""

@@ -15,9 +15,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..stats.comparison import Prediction
-from . import incidence, layers
+from . import incidence, layers, term_layers
 from .gaps import Copula
-from .layers import Imputation, Layer, Trees
+from .layers import Chain, Imputation, Inputs, Trees, side_by_side
 
 FORMAT = 2
 Name = TypeVar("Name")
@@ -35,18 +35,39 @@ class Part:
 
     targets: list[str]  # as they follow `risk` in a column's name: '' or '_death_5y'
     imputation: Imputation
-    models: dict[str, Layer]
+    models: dict[str, Chain]  # each begins with its Inputs
     default: str
     gaps: Copula
+    scores: list[np.ndarray]  # the range, or the levels seen, of each column that follows the predictors
 
     @property
     def outcomes(self) -> dict[str, str]:
         """The outcome of each target."""
         return {target: target.split("_")[1] if target else "outcome" for target in self.targets}
 
+    @property
+    def predictors(self) -> int:
+        """How many of the columns are predictors, which are imputed."""
+        return len(self.imputation.admissible)
+
+    @property
+    def seen(self) -> list[np.ndarray]:
+        """For every column, values that the development patients had, in ascending order."""
+        return [*self.imputation.admissible, *self.scores]
+
+    def columns_used(self, model: str) -> np.ndarray:
+        """The positions in the codebook of the columns that a model takes."""
+        inputs = self.models[model].layers[0]
+        assert isinstance(inputs, Inputs)
+        return np.where(inputs.taken < self.predictors, inputs.taken, inputs.taken - self.predictors)
+
+    def inputs(self, values: np.ndarray) -> np.ndarray:
+        """From patients as they were recorded to what the models are given."""
+        return side_by_side(self.imputation(values[:, : self.predictors]), values)
+
     def outputs(self, values: np.ndarray) -> np.ndarray:
-        completed = self.imputation(values)
-        return np.hstack([model(completed) for model in self.models.values()])
+        inputs = self.inputs(values)
+        return np.hstack([model(inputs) for model in self.models.values()])
 
 
 @dataclass
@@ -56,7 +77,7 @@ class SavedModel:
     title: str
     simulated: bool
     id: str | None
-    variables: dict[str, dict[str, Any]]  # the codebook of the predictors, in the order of the columns
+    variables: dict[str, dict[str, Any]]  # the codebook of the predictors and then of any scores
     missing: list[str]
     parts: list[Part]
     caution: str | None = None
@@ -64,15 +85,22 @@ class SavedModel:
 
 KINDS: dict[str, Any] = {
     kind.__name__: kind
-    for kind in (*vars(layers).values(), *vars(incidence).values(), Copula, Part, SavedModel)
+    for kind in (
+        *vars(layers).values(),
+        *vars(incidence).values(),
+        *vars(term_layers).values(),
+        Copula,
+        Part,
+        SavedModel,
+    )
     if isinstance(kind, type) and is_dataclass(kind)
 }
 
 
-def synthetic_cases(imputation: Imputation, count: int = 32) -> np.ndarray:
+def synthetic_cases(part: Part, count: int = 32) -> np.ndarray:
     """Rows whose columns are drawn independently, so that none is a patient; some cells are missing."""
     rng = np.random.default_rng(0)
-    cases = np.column_stack([rng.choice(seen, count) for seen in imputation.admissible])
+    cases = np.column_stack([rng.choice(seen, count) for seen in part.seen])
     return np.where(rng.random(cases.shape) < 0.1, np.nan, cases)
 
 
@@ -86,7 +114,7 @@ def save_model(model: SavedModel, path: Path) -> None:
     """Write a model that its owner alone can read, with cases to check itself by."""
     checks = []
     for part in model.parts:
-        cases = synthetic_cases(part.imputation)
+        cases = synthetic_cases(part)
         checks.append([cases, part.outputs(cases)])
     path.touch(0o600)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -134,14 +162,22 @@ def _read(path: Path) -> dict[str, Any]:
             fields = value["fields"]
             if value["kind"] == "array":
                 return np.load(io.BytesIO(archive.read(fields["name"])), allow_pickle=False)
-            if value["kind"] == "Part" and version == 1:  # it kept only the distinct values of each column
-                fields["gaps"] = Copula.independent(fields["imputation"].admissible)
+            if value["kind"] == "Part" and version == 1:
+                fields |= _added_since_format_1(fields)
             layer = KINDS[value["kind"]](**fields)
             if isinstance(layer, Trees):
                 _check_bounds(layer)
             return layer
 
         return json.loads(text, object_hook=decode)
+
+
+def _added_since_format_1(part: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 kept only the distinct values of each column, and gave every model all the imputed predictors."""
+    seen = part["imputation"].admissible
+    everything = Inputs(np.arange(len(seen)), np.zeros(len(seen)), np.empty(0, int))
+    models = {name: Chain([everything, model]) for name, model in part["models"].items()}
+    return {"gaps": Copula.independent(seen), "models": models, "scores": []}
 
 
 def _is_intact(content: dict[str, Any]) -> bool:

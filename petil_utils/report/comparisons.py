@@ -20,7 +20,7 @@ from .names import colour, model_name, model_title, target_name, target_title
 from .show import PALETTE, panels, wrap
 from .words import capital, count, fixed, interval, listing, p_equals
 
-RANKS = ["No predictors", "Regression", "Forest", "Most complex"]
+RANKS = ["No predictors", "The study's own", "Default regression", "Other regression", "Forest", "Most complex"]
 
 
 class Evidence(NamedTuple):
@@ -84,10 +84,10 @@ def candidates_table(analysis: Analysis) -> pd.DataFrame:
         for name in analysis.candidates(outcome):
             serves.setdefault(name, []).append(analysis.study.event_label(outcome))
     rows = [
-        (name, capital(each.label), RANKS[int(np.clip(each.rank, 0, 3))], listing(serves[name]), capital(each.how))
+        (name, capital(each.label), RANKS[each.rank], listing(serves[name]), capital(each.how))
         for name, each in sorted(candidates.items(), key=lambda pair: pair[1].rank)
     ]
-    return pd.DataFrame(rows, columns=["Name", "Model", "Simplicity", "Outcomes", "Notes"])
+    return pd.DataFrame(rows, columns=["Name", "Model", "Kind", "Outcomes", "Notes"])
 
 
 def horizons_table(analysis: Analysis) -> pd.DataFrame:

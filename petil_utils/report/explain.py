@@ -1,4 +1,4 @@
-"""Looking inside a final model: what it relies on, how its risk moves, and its equation."""
+"""Looking inside a final model: what it relies on, and how its risk moves."""
 
 from __future__ import annotations
 
@@ -9,11 +9,9 @@ from matplotlib.figure import Figure
 
 from ..analysis import Analysis
 from ..models.folds import subsample
-from ..models.layers import Design, Linear
-from ..stats.association import codes
 from ..stats.metrics import auc
 from ..validation.refit import Fitted
-from ..validation.targets import Target
+from ..validation.targets import Sample, Target
 from . import plots
 from .names import colour, model_title, target_name
 from .show import panels, wrap
@@ -34,23 +32,24 @@ def permutation_importance(analysis: Analysis, target: Target, models: list[str]
     sample = analysis.plans[target.outcome].sample
     truth = sample.truth(target)
     rng = np.random.default_rng(analysis.seed("importance"))
+    used = {name for model in models for name in analysis.candidates(target.outcome)[model].uses or sample.X}
     falls = []
     for refit in analysis.refits(target.outcome)[: max(5, 1_500 // sample.X.shape[1])]:
         known = refit.fold.test[truth.weight[refit.fold.test] > 0]
         rows = known[subsample(truth.y[known], MOST_ROWS)]
-        values = codes(refit.completed.iloc[rows])
-        tables = [values, *(_shuffled(values, column, rng) for column in range(values.shape[1]))]
+        values = sample.imputed(refit.completed).take(rows).inputs
+        tables = [values, *(_shuffled(values, sample.positions(name), rng) for name in sample.as_recorded)]
         for model in models:
             risks = (refit.models[model].predict(table)[target].risk for table in tables)
             intact, *shuffled = (auc(truth.y[rows], risk, truth.weight[rows]) for risk in risks)
-            falls += [(model, name, intact - each) for name, each in zip(sample.X, shuffled)]
+            falls += [(model, name, intact - each) for name, each in zip(sample.as_recorded, shuffled) if name in used]
     means = pd.DataFrame(falls, columns=["model", "name", "fall"]).pivot_table("fall", "name", "model")
     return means.round(10).sort_values(models, ascending=False)[models]
 
 
-def _shuffled(values: np.ndarray, column: int, rng: np.random.Generator) -> np.ndarray:
+def _shuffled(values: np.ndarray, columns: list[int], rng: np.random.Generator) -> np.ndarray:
     values = values.copy()
-    values[:, column] = rng.permutation(values[:, column])
+    values[:, columns] = rng.permutation(values[:, columns])
     return values
 
 
@@ -71,15 +70,16 @@ def importance_figure(analysis: Analysis, target: Target, importance: pd.DataFra
     return fig, caption
 
 
-def partial_dependence(model: Fitted, target: Target, completed: pd.DataFrame, name: str) -> pd.Series:
+def partial_dependence(model: Fitted, target: Target, completed: Sample, name: str) -> pd.Series:
     """The mean risk if every patient had each value of a predictor: its levels, or its 5th to 95th percentile."""
-    column = completed[name]
+    column = completed.as_recorded[name].dropna()
     if column.dtype == "category":
         grid = np.unique(column.cat.codes)
     else:
         grid = np.linspace(column.quantile(0.05), column.quantile(0.95), 25)
-    values = codes(completed.sample(min(len(completed), MOST_ROWS), random_state=0))
-    is_predictor = completed.columns == name
+    rows = np.random.default_rng(0).permutation(len(completed.y))[:MOST_ROWS]
+    values = completed.take(rows).inputs
+    is_predictor = np.isin(np.arange(values.shape[1]), completed.positions(name))
     return pd.Series([model.predict(np.where(is_predictor, x, values))[target].risk.mean() for x in grid], grid)
 
 
@@ -90,7 +90,7 @@ def dependence_figure(
     sample = analysis.plans[target.outcome].sample
     fig, axes = panels(len(curves), 3, 2.1 if len(curves) > 3 else 2.5, sharey=True)
     for ax, (name, by_model) in zip(axes, curves.items()):
-        _draw_dependence(analysis, ax, sample.X[name], by_model)
+        _draw_dependence(analysis, ax, sample.as_recorded[name], by_model)
     fig.supylabel("Mean risk", size=8.5)
     plots.legend_below(axes[0])
     caption = (
@@ -112,39 +112,3 @@ def _draw_dependence(analysis: Analysis, ax: Axes, column: pd.Series, curves: di
     else:
         plots.number_axis(ax)
     ax.set(title=wrap(analysis.label(str(column.name), unit=True), 30), ylim=(0, 1))
-
-
-def equations(analysis: Analysis) -> dict[str, dict[str, float]]:
-    """The binary outcome's equations: of its final model if that has one, and of the logistic regression."""
-    if "outcome" not in analysis.outcomes:
-        return {}
-    models = analysis.final("outcome").models
-    wanted = [name for name in (analysis.comparison("outcome").recommended, "logistic") if name in models]
-    found = {name: _equation(analysis, models[name]) for name in wanted}
-    return {name: terms for name, terms in found.items() if terms}
-
-
-def _equation(analysis: Analysis, model: Fitted) -> dict[str, float] | None:
-    """A logistic model's coefficients on the scale of the data, by term. None for any other kind of model."""
-    design, linear = getattr(model.layer, "layers", [None, None])[:2]
-    if not (isinstance(design, Design) and isinstance(linear, Linear)):
-        return None
-    slopes = linear.weights.ravel() / design.scale
-    terms = {"Intercept": linear.bias.item() - slopes @ design.centre}
-    for source, level, log_unit, slope in zip(design.source, design.level, design.log_unit, slopes):
-        terms[_term(analysis, analysis.sample.X.iloc[:, source], level, log_unit)] = slope
-    return terms
-
-
-def _term(analysis: Analysis, column: pd.Series, level: float, log_unit: float) -> str:
-    label = analysis.label(str(column.name), unit=True)
-    if column.dtype == "category" and np.isnan(level):
-        numbered = ", ".join(f"{each} = {number}" for number, each in enumerate(column.cat.categories))
-        return f"{label}: {numbered}"
-    if column.dtype == "category":
-        return f"{label}: 1 if {column.cat.categories[int(level)]}"
-    if not log_unit:
-        return label
-    if column.min() >= 0:
-        return f"ln(1 + {label} / {log_unit:g})"
-    return f"sign × ln(1 + |{label}| / {log_unit:g})"

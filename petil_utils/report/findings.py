@@ -11,6 +11,7 @@ from ..stats.censoring import cumulative_incidence
 from ..stats.metrics import Metric
 from ..stats.sample_size import riley_binary, riley_survival
 from ..validation.targets import Target
+from .equation import missingness_sentence
 from .names import model_name, scheme, target_name
 from .words import capital, count, fixed, interval, listing, p_equals, share
 
@@ -32,7 +33,8 @@ def is_supported(analysis: Analysis, outcome: str) -> bool:
 
 def verdict(analysis: Analysis, outcome: str) -> list[str]:
     """Whether the data support a claim, which model is the final one, and how the paper's own did."""
-    return [_claim(analysis, outcome), _choice(analysis, outcome), *against_the_papers(analysis, outcome)]
+    missingness = missingness_sentence(analysis, outcome, analysis.comparison(outcome).recommended)
+    return [_claim(analysis, outcome), _choice(analysis, outcome), missingness, *against_the_papers(analysis, outcome)]
 
 
 def _claim(analysis: Analysis, outcome: str) -> str:

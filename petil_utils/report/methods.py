@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from ..analysis import Analysis
-from ..validation.candidates import Candidate
+from ..validation.candidates import Candidate, own_label
 from .names import model_name, scheme, target_name
+from .regression.added import extensions
+from .regression.gaps import imputations
+from .regression.linearity import straight_terms
+from .regression.specification import Model, models_to_table
 from .words import count, listing
 
 SOURCES = {
@@ -49,10 +53,15 @@ class Methods:
     def _ran(self, model: str) -> bool:
         return any(model in self.analysis.candidates(outcome) for outcome in self.analysis.outcomes)
 
+    def _flagged(self) -> bool:
+        models = [model for outcome in self.analysis.outcomes for model in self.analysis.final(outcome).models.values()]
+        return any(name not in self.analysis.data.variables for model in models for name in model.columns)
+
     def paragraphs(self) -> list[list[str]]:
         found = [self.patients()]
         if self.study.endpoints:
             found.append(self.time_to_event())
+        found.append(self.regression())
         if self._ran("petil"):
             found.append(self.petil())
         if self._ran("meta"):
@@ -79,6 +88,11 @@ class Methods:
                 f"({package}{count(protocol.epochs, 'epoch')}, {protocol.draws} draws merged), trained on training "
                 "patients only and without the outcome."
             )
+        if self._flagged():
+            sentences.append(
+                "The default regressions for prediction also had an indicator for each predictor that was missing in "
+                "ten or more training patients."
+            )
         if data.cohort.groups is not None:
             sentences.append("Rows of one patient were kept in one fold.")
         sentences.append(
@@ -97,21 +111,51 @@ class Methods:
                 sentences.append(f"Follow-up for {label} ended at {count(endpoint.censor_at, 'year')}.")
             if (self.analysis.data.cohort.outcomes[outcome] == 2).any():
                 sentences.append(
-                    f"The risk of {label} was described by its cumulative incidence under competing events, Gray's "
-                    "tests with Holm's adjustment, and cause-specific Cox models where events allowed."
+                    f"The risk of {label} was described by its cumulative incidence under competing events, and "
+                    "Gray's tests with Holm's adjustment."
                 )
             else:
                 sentences.append(
-                    f"Time to {label} was described by Kaplan-Meier estimates, log-rank tests with Holm's adjustment, "
-                    "and a multivariable Cox model where events allowed."
+                    f"Time to {label} was described by Kaplan-Meier estimates, and log-rank "
+                    "tests with Holm's adjustment."
                 )
-        if self.analysis.data.cohort.values[list(self.study.predictors)].isna().any(axis=None):
-            sentences.append(
-                f"Any missing Cox covariates were imputed {self.protocol.cox_imputations} times by predictive mean "
-                f"matching, with the event and the cumulative hazard as predictors {self.cite('white')}, and pooled by "
-                "Rubin's rules."
-            )
         return sentences
+
+    def regression(self) -> list[str]:
+        models = [model for model in models_to_table(self.analysis) if model.can_fit(model.rows)]
+        timed = [model for model in models if model.response.timed]
+        sentences = []
+        if len(timed) < len(models):
+            sentences.append("Odds ratios came from logistic regression.")
+        if timed:
+            each_cause = ", with a model for each cause" if any(model.response.competitor for model in timed) else ""
+            sentences.append(
+                f"Hazard ratios came from Cox regression with Efron's ties{each_cause}, and proportional hazards were "
+                "checked by score tests against Kaplan-Meier time."
+            )
+        if any(term.form == "spline" for model in models for term in model.terms):
+            sentences.append("Splines were restricted cubic ones.")
+        if any(map(straight_terms, models)):
+            sentences.append("Linear terms were tested against restricted cubic splines where the data allowed.")
+        if models:
+            sentences.append("Each fit was checked for separation, for which the remedy was Firth's correction.")
+        for outcome in self.analysis.plans:
+            own = [model for model in models if model.response.outcome == outcome]
+            if any(model.has_gaps for model in own):
+                sentences.append(self._multiple_imputation(own))
+        for extension in extensions(self.analysis):
+            smaller, larger = (own_label(self.analysis.data, each) for each in extension[1:])
+            sentences.append(f"The {larger} was compared with the {smaller}, which it extends.")
+        return list(dict.fromkeys(sentences))
+
+    def _multiple_imputation(self, models: list[Model]) -> str:
+        response = models[0].response
+        outcome = f"the event and the cumulative hazard {self.cite('white')}" if response.timed else "the outcome"
+        return (
+            f"For the ratios of {response.label}, missing values were imputed {imputations(models)} times by chained "
+            f"equations and predictive mean matching, using {outcome}, and pooled by Rubin's rules with Barnard and "
+            "Rubin's degrees of freedom."
+        )
 
     def petil(self) -> list[str]:
         protocol = self.protocol
@@ -184,13 +228,14 @@ class Methods:
         if plan.final:
             sentences.append(f"The final model, {model_name(analysis, plan.final)}, was fixed in advance.")
         else:
-            measure = "mean AUC over the horizons" if len(plan.targets) > 1 else "AUC"
-            sentences.append(
-                f"The simplest model whose {measure} was within one standard error of the best "
-                "was recommended, and its "
-                f"AUC corrected for that choice with {self.protocol.bootstraps:,} bootstrap "
-                f"resamples {self.cite('bbc')}."
-            )
+            averaged = ", each averaged over the horizons" if len(plan.targets) > 1 else ""
+            sentences += [
+                f"The choice used the AUC and the scaled Brier score{averaged}. If no AUC was one standard error above "
+                "chance, the prevalence was recommended. Otherwise it was the first model, in an order set beforehand "
+                "from the study's own and the simplest, whose score was within one standard error of the best.",
+                f"Its AUC was corrected for that choice with {self.protocol.bootstraps:,} bootstrap resamples "
+                f"{self.cite('bbc')}.",
+            ]
         if test := analysis.permutation_test(outcome):
             sentences.append(
                 f"The highest AUC for {target_name(analysis, plan.targets[-1])} in one round of "

@@ -56,36 +56,61 @@ def predict(
     """
     used = models_used(model, use, outcome)
     variables = {name: Variable(**entry) for name, entry in model.variables.items()}
-    patients, values = _read(model, variables, Path(table), settings)
-    no_predictor = np.isnan(values).all(axis=1)
+    parts = {name: part for part in model.parts for name in part.outcomes.values() if name in used}
+    needed = np.zeros(len(variables), bool)
+    for name, part in parts.items():
+        needed[part.columns_used(used[name])] = True
+    patients, values = _read(model, variables, needed, Path(table), settings)
 
     out = _identities(model, patients)
+    without_risk = np.zeros(len(values), bool)
     for part in model.parts:
         targets = {target: used[name] for target, name in part.outcomes.items() if name in used}
         if targets:
-            risks = _in_parallel(part, part.models[next(iter(targets.values()))], list(targets), values)
-            risks[no_predictor] = np.nan
+            name = next(iter(targets.values()))
+            risks = _in_parallel(part, part.models[name], list(targets), values)
+            unknowable = _nothing_to_go_on(part, name, values)
+            risks[unknowable] = np.nan
+            without_risk |= unknowable
             out = pd.concat([out, _with_whole_classes(risks)], axis=1)
 
     names = np.array(list(variables), object)
-    out["imputed"] = ["; ".join(names[row]) for row in np.isnan(values)]
-    out["out_of_range"] = ["; ".join(names[row]) for row in _unusual(values, model, variables)]
+    out["imputed"] = ["; ".join(names[row]) for row in np.isnan(values) & needed]
+    out["out_of_range"] = ["; ".join(names[row]) for row in _unusual(values, model, variables) & needed]
     if model.simulated:
         out["simulated_model"] = 1
-    if no_predictor.any():
-        warnings.warn(f"{no_predictor.sum():,} of the rows have no predictor at all, and get no risk.", stacklevel=2)
+    if without_risk.any():
+        lack = "no predictor at all" + (
+            ", or lack the existing score" if any(part.scores for part in model.parts) else ""
+        )
+        warnings.warn(f"{without_risk.sum():,} of the rows have {lack}, and get no risk.", stacklevel=2)
     return out
 
 
+def _nothing_to_go_on(part: Part, name: str, values: np.ndarray) -> np.ndarray:
+    """The rows that lack an existing score that the model takes, or else have no predictor at all."""
+    used = part.columns_used(name)
+    scores = used[used >= part.predictors]
+    if len(scores):
+        return np.isnan(values[:, scores]).any(axis=1)
+    return np.isnan(values[:, : part.predictors]).all(axis=1)
+
+
 def _read(
-    model: SavedModel, variables: dict[str, Variable], path: Path, settings: Iterable[str]
+    model: SavedModel, variables: dict[str, Variable], needed: np.ndarray, path: Path, settings: Iterable[str]
 ) -> tuple[Table, np.ndarray]:
+    """A column that the models in use do not take may be absent. If it is there, it helps to impute the others."""
     problems = Problems()
     for variable in variables.values():
         declared = {code for codes_of_level in variable.levels.values() for code in codes_of_level}
         variable.missing += [code for code in model.missing if code not in declared]
     patients, _ = open_table(path, settings, [variable.column or name for name, variable in variables.items()])
-    values = read_values(patients, variables, problems)
+    wanted = {
+        name: variable
+        for (name, variable), is_needed in zip(variables.items(), needed)
+        if is_needed or (variable.column or name) in patients
+    }
+    values = read_values(patients, wanted, problems).reindex(columns=list(variables))
     problems.stop_if_any()
 
     for (name, variable), seen in zip(variables.items(), model.parts[0].imputation.admissible):
@@ -115,7 +140,7 @@ def _identities(model: SavedModel, patients: Table) -> pd.DataFrame:
 def _unusual(values: np.ndarray, model: SavedModel, variables: dict[str, Variable]) -> np.ndarray:
     """Which cells lie beyond anything in the development patients."""
     flags = []
-    for column, seen, variable in zip(values.T, model.parts[0].imputation.admissible, variables.values()):
+    for column, seen, variable in zip(values.T, model.parts[0].seen, variables.values()):
         if variable.type == "numeric":
             flags.append((column < seen[0]) | (column > seen[-1]))
         else:
@@ -136,15 +161,17 @@ def _in_parallel(part: Part, layer: Layer, targets: list[str], values: np.ndarra
 
 def _with_range(part: Part, layer: Layer, targets: list[str], values: np.ndarray) -> pd.DataFrame:
     """Each target's risk and class, and its lowest and highest risk over plausible values for the gaps."""
-    best_guess = named_outputs(layer(part.imputation(values)), part.targets)
-    incomplete = np.isnan(values).any(axis=1)
+    best_guess = named_outputs(layer(part.inputs(values)), part.targets)
+    predictors, scores = np.hsplit(values, [part.predictors])
+    incomplete = np.isnan(predictors).any(axis=1)
     plausible = {}
     if incomplete.any():
-        drawn = part.gaps.draws(values[incomplete]).reshape(-1, values.shape[1])
+        drawn = part.gaps.draws(predictors[incomplete]).reshape(-1, part.predictors)
+        drawn = np.hstack([drawn, np.repeat(scores[incomplete], DRAWS, axis=0)])
         # A gap in a category has few possible values, and each is worked out once.
         fingerprints = pd.util.hash_pandas_object(pd.DataFrame(drawn), index=False)
         _, first, same_as = np.unique(fingerprints, return_index=True, return_inverse=True)
-        plausible = named_outputs(layer(drawn[first])[same_as], part.targets)
+        plausible = named_outputs(layer(part.inputs(drawn[first]))[same_as], part.targets)
 
     columns: dict[str, np.ndarray] = {}
     for target in targets:

@@ -36,6 +36,20 @@ def interval(metric: Sequence[float] | None, digits: int = 2, named: bool = Fals
     return f"{estimate} ({low} to {high})"
 
 
+def precise(value: float) -> str:
+    """A coefficient: six decimals, or four significant figures if it is smaller than those would show."""
+    if 0 < abs(value) < 1e-4:
+        return f"{value:.3e}"
+    return fixed(value, 6)
+
+
+def difference(after: float, before: float, gap: Sequence[float], digits: int = 3) -> str:
+    """A difference with its interval. It is that of the two numbers as shown, so that a reader can check it."""
+    shown = round(float(after), digits) - round(float(before), digits)
+    _, low, high = gap
+    return interval((shown, min(low, shown), max(high, shown)), digits)
+
+
 def p_value(p: float) -> str:
     """A P value for a table."""
     return "<0.001" if p < 0.001 else fixed(p, 3)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import reduce
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from ..analysis import Analysis
@@ -13,7 +14,7 @@ from ..models.saved import Part, SavedModel, save_model
 from ..report.findings import is_supported
 from ..report.risk_files import write_csv
 from ..report.words import listing
-from ..stats.association import codes
+from ..stats.association import codes, values_seen
 
 
 def write_private(analysis: Analysis, folder: Path) -> None:
@@ -33,7 +34,8 @@ def saved_model(analysis: Analysis) -> SavedModel:
     data = analysis.data
     study = analysis.study
     parts = [_part(analysis, outcome) for outcome in analysis.outcomes]
-    codebook = {name: data.variables[name].model_dump(exclude_defaults=True) for name in data.predictors}
+    columns = [*data.predictors, *data.scores]
+    codebook = {name: data.variables[name].model_dump(exclude_defaults=True) for name in columns}
     missing = [code for source in (study.data, *study.join) for code in source.missing]
     doubtful = [study.event_label(outcome) for outcome in analysis.outcomes if not is_supported(analysis, outcome)]
     caution = None
@@ -54,7 +56,13 @@ def _part(analysis: Analysis, outcome: str) -> Part:
         models={name: model.layer for name, model in final.models.items()},
         default=analysis.comparison(outcome).recommended,
         gaps=Copula.fit(codes(sample.X)),
+        scores=[_range_or_levels(sample.as_recorded[name]) for name in analysis.data.scores],
     )
+
+
+def _range_or_levels(column: pd.Series) -> np.ndarray:
+    (seen,) = values_seen(codes(column.to_frame()))
+    return seen if column.dtype == "category" else seen[[0, -1]]
 
 
 def _held_out_horizons(analysis: Analysis, outcomes: list[str]) -> pd.DataFrame:
@@ -78,8 +86,9 @@ def _external_risks(analysis: Analysis, name: str) -> pd.DataFrame:
     cohort = analysis.data.external[name]
     columns = {}
     for outcome in analysis.outcomes:
-        predictions = analysis.final(outcome).predict(analysis.external(name))
-        for model in dict.fromkeys([analysis.comparison(outcome).recommended, *predictions]):
+        predictions = analysis.external_predictions(name, outcome)
+        final = analysis.comparison(outcome).recommended
+        for model in sorted(predictions, key=lambda each: each != final):
             for target, prediction in predictions[model].items():
                 columns[f"risk{target.suffix}_{model}"] = prediction.risk
                 columns[f"class{target.suffix}_{model}"] = prediction.called

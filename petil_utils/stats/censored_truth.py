@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .censoring import cumulative_incidence, outcome_at
-from .cox import RiskSets, fit_cox, score_residuals
+from .cox import Cox
 from .metrics import Estimate, Metric, Truth
+from .newton import maximum_likelihood
 from .ranking import pairs_in_time
 
 
@@ -80,10 +81,9 @@ class CensoredTruth(Truth):
     def _slope(self, score: np.ndarray) -> Estimate:
         if not self._has_cox_slope:
             return super()._slope(score)
-        sets = RiskSets(self.years, self.y)
-        fit = fit_cox(score[:, None], sets)
-        (slope,) = fit.coef
-        return Estimate(slope, score_residuals(score, sets, slope) / fit.hessian.item())
+        cox = Cox.of(score[:, None], self.years, self.y)
+        fit = maximum_likelihood(cox)
+        return Estimate(fit.coef.item(), cox.score_residuals(fit.coef).ravel() / fit.hessian.item())
 
     def _risk_among(self, rows: np.ndarray) -> float:
         if not self.weighted or not rows.any():

@@ -78,14 +78,3 @@ def why_not_estimable(time: np.ndarray, status: np.ndarray, horizon: float) -> s
     if events < MIN_AT_HORIZON:
         return f"too few events ({events}; {MIN_AT_HORIZON} are needed)"
     return None
-
-
-def rubin(estimates: np.ndarray, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Pool (imputation, term) tables by Rubin's rules: estimate, standard error, degrees of freedom."""
-    m = len(estimates)
-    within = variances.mean(axis=0)
-    between = np.zeros_like(within)
-    if m > 1:
-        between = (1 + 1 / m) * estimates.var(axis=0, ddof=1)
-    freedom = max(m - 1, 1) * (1 + within / np.maximum(between, 1e-6 * within)) ** 2
-    return estimates.mean(axis=0), np.sqrt(within + between), freedom

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,9 @@ OF_ONE_RISK = ("auc", "brier", "scaled_brier", "mean_risk", "observed_expected",
 class Prediction(NamedTuple):
     risk: np.ndarray
     called: np.ndarray  # 1 where the model calls a patient positive
+
+    def take(self, rows: np.ndarray) -> Prediction:
+        return Prediction(self.risk[rows], self.called[rows])
 
 
 @dataclass
@@ -45,10 +48,11 @@ class Concordance(NamedTuple):
 
 
 class Resampled(NamedTuple):
-    """(resample, model): the AUC among the patients drawn, and among those left out."""
+    """(resample, model): the AUC among the patients drawn and those left out, and the scaled Brier score of the first."""
 
     inside: np.ndarray
     outside: np.ndarray
+    scaled_brier: np.ndarray
 
 
 def concordance(y: np.ndarray, folds: list[HeldOut], weights: np.ndarray) -> Concordance:
@@ -98,6 +102,11 @@ class Scores:
         numbers = self._by_repeat([np.full(len(fold.rows), number) for number, fold in enumerate(self.folds)])
         return replace(self.everyone[self.scored], folds=numbers, blocks=self.blocks)
 
+    @property
+    def overlap(self) -> float:
+        """Patients held out for each one trained on, which is Nadeau and Bengio's allowance for shared rows."""
+        return sum(len(fold.rows) for fold in self.folds) / sum(fold.trained_on for fold in self.folds)
+
     def _by_repeat(self, values: list[np.ndarray]) -> np.ndarray:
         order = np.argsort(np.concatenate([fold.rows for fold in self.folds]), kind="stable")
         return np.concatenate(values)[order].reshape(len(self.scored), -1).T
@@ -114,6 +123,37 @@ class Scores:
         return pooled_auc(self.everyone, self.folds)
 
     @cached_property
+    def aucs_by_fold(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (fold, model) AUCs, and each fold's share of the pairs."""
+        right, pairs = concordance(self.everyone.y, self.folds, self.everyone.weight[None])
+        return right[:, :, 0] / np.maximum(pairs, 1e-300), pairs.ravel() / pairs.sum()
+
+    @cached_property
+    def scaled_briers_by_fold(self) -> tuple[np.ndarray, np.ndarray]:
+        """The (fold, model) scaled Brier scores, and each fold's share of the weight."""
+        weights = [self.everyone.weight[fold.rows] for fold in self.folds]
+        totals = np.array([weight.sum() for weight in weights])
+        sums = np.array([weight @ self._scaled_briers(fold) for weight, fold in zip(weights, self.folds)])
+        return sums / np.maximum(totals, 1e-300)[:, None], totals / totals.sum()
+
+    def _scaled_briers(self, fold: HeldOut) -> np.ndarray:
+        """(row, model): one less the squared error, as a share of that of giving everyone the observed risk."""
+        observed = np.average(self.everyone.y, weights=self.everyone.weight)
+        risks = np.column_stack([prediction.risk for prediction in fold.predictions.values()])
+        return 1 - (risks - self.everyone.y[fold.rows, None]) ** 2 / (observed * (1 - observed))
+
+    @property
+    def scaled_briers(self) -> np.ndarray:
+        by_fold, shares = self.scaled_briers_by_fold
+        return shares @ by_fold
+
+    def _weighted_briers(self, weights: np.ndarray) -> np.ndarray:
+        """(model, weighting): the scaled Brier score under each row of ``weights``."""
+        sums = sum(self._scaled_briers(fold).T @ weights[:, fold.rows].T for fold in self.folds)
+        totals = sum(weights[:, fold.rows].sum(axis=1) for fold in self.folds)
+        return sums / np.maximum(totals, 1e-300)
+
+    @cached_property
     def resampled(self) -> Resampled:
         """A bootstrap of patients. Every target of one outcome meets the same resamples."""
         _, patient = np.unique(self.everyone.groups, return_inverse=True)
@@ -121,11 +161,13 @@ class Scores:
         rng = np.random.default_rng(self.seed)
         inside = []
         outside = []
+        briers = []
         for start in range(0, self.bootstraps, 250):
             drawn = rng.multinomial(n, np.full(n, 1 / n), min(250, self.bootstraps - start))[:, patient]
             inside.append(concordance(self.everyone.y, self.folds, drawn * self.everyone.weight).pooled())
             outside.append(concordance(self.everyone.y, self.folds, (drawn == 0) * self.everyone.weight).pooled())
-        return Resampled(np.hstack(inside).T, np.hstack(outside).T)
+            briers.append(self._weighted_briers(drawn * self.everyone.weight))
+        return Resampled(np.hstack(inside).T, np.hstack(outside).T, np.hstack(briers).T)
 
     def interval(self, estimate: float, resampled: np.ndarray) -> Metric:
         """An AUC with the middle 95% of its resampled values."""
@@ -165,35 +207,34 @@ class Scores:
 
 
 class PairedErrors(NamedTuple):
-    of_pair: np.ndarray  # (model, model): the standard error of a difference in AUC
+    of_pair: np.ndarray  # (model, model): the standard error of a difference
     freedom: int
 
 
-def paired_errors(targets: list[Scores]) -> PairedErrors:
-    """Standard errors for differences in the mean AUC over some targets.
+def paired_errors(targets: list[Scores], measure: Literal["auc", "scaled_brier"] = "auc") -> PairedErrors:
+    """Standard errors for differences in a measure's mean over some targets.
 
     They are Nadeau and Bengio's, which allow for the overlap of training sets. Centres and periods are few and
     unlike, so there they come from the bootstrap.
     """
     first = targets[0]
     if first.blocks:
-        inside = np.mean([scores.resampled.inside for scores in targets], axis=0)
+        resampled = [each.resampled.inside if measure == "auc" else each.resampled.scaled_brier for each in targets]
+        inside = np.mean(resampled, axis=0)
         return PairedErrors(np.nanstd(inside[:, :, None] - inside[:, None, :], axis=0), len(first.scored))
 
     shares = []
     deviations = []
     for scores in targets:
-        right, pairs = concordance(scores.everyone.y, scores.folds, scores.everyone.weight[None])
-        by_fold = right[:, :, 0] / np.maximum(pairs, 1e-300)
-        deviations.append(np.where(pairs > 0, by_fold - scores.aucs, 0.0))
-        shares.append(pairs.ravel() / pairs.sum())
+        by_fold, share = scores.aucs_by_fold if measure == "auc" else scores.scaled_briers_by_fold
+        deviations.append(np.where(share[:, None] > 0, by_fold - share @ by_fold, 0.0))
+        shares.append(share)
     share = np.mean(shares, axis=0)
     deviation = np.mean(deviations, axis=0)
     freedom = max(int(np.count_nonzero(share)) - 1, 1)
     squares = (deviation[:, :, None] - deviation[:, None, :]) ** 2
     spread = np.tensordot(share, squares, 1) * np.count_nonzero(share) / freedom
-    overlap = sum(len(fold.rows) for fold in first.folds) / sum(fold.trained_on for fold in first.folds)
-    return PairedErrors(np.sqrt(spread * (share @ share + overlap)), freedom)
+    return PairedErrors(np.sqrt(spread * (share @ share + first.overlap)), freedom)
 
 
 def selection_stability(selected: np.ndarray) -> float:

@@ -1,13 +1,15 @@
-"""Cox regression with Efron's ties, for refitting in folds and permutations.
+"""Cox regression with Efron's ties.
 
-lifelines fits the tables that readers see, and is the check on this. It is too slow to call a thousand times.
+lifelines is the check on this, in the tests and in chapter 12. It is too slow to call for every fold, shuffle and
+imputation, and has no Firth's correction.
 """
 
 from __future__ import annotations
 
-import numpy as np
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
-from .newton import Fit, minimise
+import numpy as np
 
 
 class RiskSets:
@@ -21,13 +23,13 @@ class RiskSets:
         self.gone = (np.arange(len(self.step)) - (tied.cumsum() - tied)[self.step]) / tied[self.step]
         self._latest_first = np.argsort(-time, kind="stable")
         self._at_risk = len(time) - np.searchsorted(np.sort(time), self.times)
-        self._events_in_order = np.flatnonzero(self.event)[np.argsort(time[self.event], kind="stable")]
+        self.events_in_order = np.flatnonzero(self.event)[np.argsort(time[self.event], kind="stable")]
         self._starts = tied.cumsum() - tied
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """(event, column): the sums of a (row, column) matrix over each event's risk set."""
         at_risk = values[self._latest_first].cumsum(axis=0)[self._at_risk - 1]
-        leaving = np.add.reduceat(values[self._events_in_order], self._starts)
+        leaving = np.add.reduceat(values[self.events_in_order], self._starts)
         return at_risk[self.step] - self.gone[:, None] * leaving[self.step]
 
     def exposure(self, values: np.ndarray) -> np.ndarray:
@@ -36,38 +38,88 @@ class RiskSets:
         missed = np.bincount(self.step, values * self.gone)
         return np.r_[0, by_time.cumsum()][self.reached] - self.event * np.r_[0, missed][self.reached]
 
+    def mean_over_ties(self, values: np.ndarray) -> np.ndarray:
+        """(event, column), with events of one time given their mean."""
+        sums = np.add.reduceat(values, self._starts)
+        return (sums / np.bincount(self.step)[:, None])[self.step]
+
     def baseline(self, relative: np.ndarray) -> np.ndarray:
         """The hazard at each of ``times`` for a relative risk of one."""
         return np.bincount(self.step, 1 / self.totals(relative[:, None]).ravel())
 
 
-def fit_cox(Z: np.ndarray, sets: RiskSets, penalty: float = 1e-9, start: np.ndarray | None = None) -> Fit:
-    """Minimise minus the partial log likelihood, plus ``penalty * coef**2 / 2``."""
+@dataclass(repr=False)
+class Cox:
+    """The partial likelihood of a Cox regression. ``newton.Likelihood`` says what each method gives."""
 
-    def log_relative(coef: np.ndarray) -> np.ndarray:
-        eta = Z @ coef
+    intercepts: ClassVar[int] = 0
+    Z: np.ndarray
+    sets: RiskSets
+
+    @staticmethod
+    def of(columns: np.ndarray, time: np.ndarray, event: np.ndarray) -> Cox:
+        return Cox(columns, RiskSets(np.asarray(time), np.asarray(event)))
+
+    @property
+    def size(self) -> float:
+        return self.sets.event.sum()
+
+    def on(self, columns: np.ndarray) -> Cox:
+        return Cox(columns, self.sets)
+
+    def _log_relative(self, coef: np.ndarray) -> np.ndarray:
+        eta = self.Z @ coef
         return np.maximum(eta - eta.max(), -300)
 
-    def loss(coef: np.ndarray) -> float:
-        eta = log_relative(coef)
-        return np.log(sets.totals(np.exp(eta)[:, None])).sum() - eta[sets.event].sum()
+    def loss(self, coef: np.ndarray) -> float:
+        eta = self._log_relative(coef)
+        return np.log(self.sets.totals(np.exp(eta)[:, None])).sum() - eta[self.sets.event].sum()
 
-    def derivatives(coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        relative = np.exp(log_relative(coef))[:, None]
-        total = sets.totals(relative)
-        means = sets.totals(relative * Z) / total
-        expected = relative.ravel() * sets.exposure(1 / total.ravel())
-        root = Z * np.sqrt(np.maximum(expected, 0))[:, None]
-        return Z.T @ (sets.event - expected), root.T @ root - means.T @ means
+    def moments(self, coef: np.ndarray) -> Moments:
+        """What the risk sets look like under these coefficients."""
+        relative = np.exp(self._log_relative(coef))[:, None]
+        total = self.sets.totals(relative)
+        means = self.sets.totals(relative * self.Z) / total
+        return Moments(self.sets, relative.ravel(), total.ravel(), means)
 
-    return minimise(loss, derivatives, np.full(Z.shape[1], penalty), start)
+    def derivatives(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        at = self.moments(coef)
+        expected = at.shared_out(1.0)
+        root = self.Z * np.sqrt(np.maximum(expected, 0))[:, None]
+        return self.Z.T @ (self.sets.event - expected), root.T @ root - at.means.T @ at.means
+
+    def schoenfeld_residuals(self, coef: np.ndarray) -> np.ndarray:
+        """(event, column), in order of time: how each patient with the event differed from those at risk."""
+        means = self.sets.mean_over_ties(self.moments(coef).means)
+        return self.Z[self.sets.events_in_order] - means
+
+    def score_residuals(self, coef: np.ndarray) -> np.ndarray:
+        at = self.moments(coef)
+        expected_means = np.column_stack([at.shared_out(mean) for mean in at.means.T])
+        residuals = expected_means - self.Z * at.shared_out(1.0)[:, None]
+        residuals[self.sets.events_in_order] += self.schoenfeld_residuals(coef)
+        return residuals
+
+    def jeffreys_score(self, coef: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+        # Half the sum, over risk sets, of the third central moment E[(z - m)' V (z - m) (z - m)], multiplied out.
+        at = self.moments(coef)
+        row_lengths = (self.Z @ covariance * self.Z).sum(axis=1)
+        mean_lengths = self.sets.totals((at.relative * row_lengths)[:, None]).ravel() / at.total
+        turned_means = at.means @ covariance
+        turned_by_row = np.column_stack([at.shared_out(column) for column in turned_means.T])
+        by_row = row_lengths * at.shared_out(1.0) - 2 * (self.Z * turned_by_row).sum(axis=1)
+        by_event = 2 * (turned_means * at.means).sum(axis=1) - mean_lengths
+        return (self.Z.T @ by_row + at.means.T @ by_event) / 2
 
 
-def score_residuals(x: np.ndarray, sets: RiskSets, slope: float) -> np.ndarray:
-    """Each row's share of the score of a model with one term, from which a sandwich variance is made."""
-    relative = np.exp(np.maximum(slope * x - (slope * x).max(), -300))
-    total, weighted = sets.totals(np.column_stack([relative, relative * x])).T
-    mean = weighted / total
-    mean_at_own_time = np.r_[0, np.bincount(sets.step, mean) / np.bincount(sets.step)][sets.reached]
-    expected = relative * (x * sets.exposure(1 / total) - sets.exposure(mean / total))
-    return sets.event * (x - mean_at_own_time) - expected
+class Moments(NamedTuple):
+    """The risk sets of a Cox model, with each row weighted by its relative hazard."""
+
+    sets: RiskSets
+    relative: np.ndarray  # each row's
+    total: np.ndarray  # of each event's risk set
+    means: np.ndarray  # (event, column)
+
+    def shared_out(self, values: np.ndarray | float) -> np.ndarray:
+        """Each row's sum, when one value for each event is divided among those at risk by their hazards."""
+        return self.relative * self.sets.exposure(values / self.total)

@@ -6,20 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+
+from .rubin import NO_TEST, ChiSquared
 
 NEGLIGIBLE = 1e-10
-
-
-class ChiSquared(NamedTuple):
-    """A test's statistic, its degrees of freedom and its P value."""
-
-    chi2: float
-    df: int
-    p: float
-
-
-NO_TEST = ChiSquared(np.nan, 0, np.nan)
 
 
 class _LifeTable(NamedTuple):
@@ -154,4 +144,4 @@ def _chi_squared(scores: np.ndarray, covariance: np.ndarray) -> ChiSquared:
         return NO_TEST
     chi2 = float(np.sum((scores @ directions[:, varies]) ** 2 / variances[varies]))
     df = int(varies.sum())
-    return ChiSquared(chi2, df, float(stats.chi2.sf(chi2, df)))
+    return ChiSquared.of(chi2, df)

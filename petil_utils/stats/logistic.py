@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
 import numpy as np
 from scipy.special import expit, log_ndtr
 
-from .newton import Fit, minimise, most_likely_ridge
+from .newton import FAINT, Fit, minimise
 
 
 def with_intercept(Z: np.ndarray) -> np.ndarray:
@@ -22,37 +25,59 @@ def as_patients(weight: np.ndarray) -> np.ndarray:
     return weight * weight.sum() / (weight @ weight)
 
 
+@dataclass(repr=False)
+class Logistic:
+    """The likelihood of a logistic regression. ``newton.Likelihood`` says what each method gives."""
+
+    intercepts: ClassVar[int] = 1
+    Z: np.ndarray
+    y: np.ndarray
+    weight: np.ndarray
+    offset: float | np.ndarray = 0.0
+
+    @staticmethod
+    def of(columns: np.ndarray, y: np.ndarray, weight: np.ndarray | None = None) -> Logistic:
+        """With an intercept before the columns."""
+        if weight is None:
+            weight = np.ones(len(y))
+        return Logistic(with_intercept(columns), np.asarray(y, float), as_patients(weight))
+
+    @property
+    def size(self) -> float:
+        return self.weight.sum()
+
+    def on(self, columns: np.ndarray) -> Logistic:
+        return replace(self, Z=with_intercept(columns))
+
+    def _risk(self, coef: np.ndarray) -> np.ndarray:
+        return expit(self.Z @ coef + self.offset)
+
+    def loss(self, coef: np.ndarray) -> float:
+        return log_loss(self.Z @ coef + self.offset, self.y, self.weight)
+
+    def derivatives(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        risk = self._risk(coef)
+        root = self.Z * np.sqrt(self.weight * risk * (1 - risk))[:, None]
+        return self.Z.T @ (self.weight * (self.y - risk)), root.T @ root
+
+    def score_residuals(self, coef: np.ndarray) -> np.ndarray:
+        return self.Z * (self.weight * (self.y - self._risk(coef)))[:, None]
+
+    def jeffreys_score(self, coef: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+        risk = self._risk(coef)
+        leverage = self.weight * risk * (1 - risk) * (self.Z @ covariance * self.Z).sum(axis=1)
+        return self.Z.T @ (leverage * (0.5 - risk))
+
+
 def fit_logistic(
     Z: np.ndarray,
     y: np.ndarray,
     weight: np.ndarray,
-    penalty: float | np.ndarray = 1e-9,
+    penalty: float | np.ndarray = FAINT,
     offset: float | np.ndarray = 0.0,
-    start: np.ndarray | None = None,
 ) -> Fit:
     """Minimise the weighted log loss plus ``penalty * coef**2 / 2``. ``Z`` includes any intercept."""
-
-    def loss(coef: np.ndarray) -> float:
-        return log_loss(Z @ coef + offset, y, weight)
-
-    def derivatives(coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        risk = expit(Z @ coef + offset)
-        root = Z * np.sqrt(weight * risk * (1 - risk))[:, None]
-        return Z.T @ (weight * (y - risk)), root.T @ root
-
-    return minimise(loss, derivatives, np.broadcast_to(penalty, Z.shape[1]), start)
-
-
-def fit_ridge(Z: np.ndarray, y: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, float]:
-    """Intercept and slopes under the ridge penalty of highest marginal likelihood, and that penalty."""
-    weight = as_patients(weight)
-    design = with_intercept(Z)
-
-    def fit(penalty: float, start: np.ndarray | None) -> Fit:
-        all_but_intercept = np.r_[1e-9, np.full(Z.shape[1], penalty)]
-        return fit_logistic(design, y, weight, all_but_intercept, start=start)
-
-    return most_likely_ridge(fit, Z.shape[1])
+    return minimise(Logistic(Z, y, weight, offset), np.broadcast_to(penalty, Z.shape[1]))
 
 
 def fit_rising_sigmoid(score: np.ndarray, y: np.ndarray, weight: np.ndarray) -> tuple[float, float]:

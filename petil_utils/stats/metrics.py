@@ -135,18 +135,19 @@ class Truth:
 
     # Means
 
-    def _average(self, values: np.ndarray, weight: np.ndarray) -> Estimate:
+    def average(self, values: np.ndarray, weight: np.ndarray) -> Estimate:
+        """The weighted mean over patients of their means over repeats."""
         each = np.atleast_2d(values).mean(axis=0)
         share = weight / weight.sum()
         return Estimate(share @ each, share * (each - share @ each))
 
     def mean(self, values: np.ndarray) -> Metric:
         """The weighted mean of something between 0 and 1."""
-        return self._normal(self._average(values, self.weight), 0.0, 1.0)
+        return self._normal(self.average(values, self.weight), 0.0, 1.0)
 
     def mean_risk(self, risk: np.ndarray) -> Metric:
         """Over all patients, the censored included."""
-        return self._normal(self._average(risk, np.ones(len(self.y))), 0.0, 1.0)
+        return self._normal(self.average(risk, np.ones(len(self.y))), 0.0, 1.0)
 
     def proportion(self, hits: np.ndarray, among: np.ndarray) -> Metric | None:
         base = self.weight * np.atleast_2d(among).mean(axis=0)
@@ -159,16 +160,16 @@ class Truth:
         """The share of the Brier score of the observed risk that the model removes."""
         if not self.both_classes:
             return None
-        model = self._average((risk - self.y) ** 2, self.weight)
-        observed = self._average(self.y, self.weight)
-        null = self._average((observed.value - self.y) ** 2, self.weight)
+        model = self.average((risk - self.y) ** 2, self.weight)
+        observed = self.average(self.y, self.weight)
+        null = self.average((observed.value - self.y) ** 2, self.weight)
         ratio = model.value / null.value
         return self._normal(Estimate(1 - ratio, (ratio * null.influence - model.influence) / null.value), high=1.0)
 
     def observed_expected(self, risk: np.ndarray) -> Metric | None:
         """The observed risk over the mean predicted risk, with an interval on the log scale."""
-        observed = self._average(self.y, self.weight)
-        expected = self._average(risk, np.ones(len(self.y)))
+        observed = self.average(self.y, self.weight)
+        expected = self.average(risk, np.ones(len(self.y)))
         if not self.both_classes or expected.value < 1e-9:
             return None
         influence = observed.influence / observed.value - expected.influence / expected.value

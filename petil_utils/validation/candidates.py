@@ -6,18 +6,29 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..cohort.data import Data
 from ..errors import InputError
-from ..models.comparators import RidgeLogistic
+from ..models.comparators import LassoLogistic, RidgeLogistic
 from ..models.cox import CoxRisk
+from ..models.existing import ExistingRisk, PublishedEquation
 from ..models.forest import FastForest
-from ..models.lasso import LassoLogistic
 from ..models.meta import MetaClassifier
+from ..models.regression import LogisticRisk
 from ..study import Study
+from .declared import Declared
 from .recipes import PetilModel
 from .targets import Sample
 
-NO_PREDICTORS, REGRESSION, FOREST, ENSEMBLE = range(4)  # ranks of simplicity
+NO_PREDICTORS, OWN, DEFAULT, RIVAL, FOREST, ENSEMBLE = range(6)  # ranks, in the order that the rule prefers
 RELEVANCE = {"death": 0.003, "recurrence": 0.006}  # the cystectomy paper's limits on mutual information
+
+
+def _nothing(estimator: Any) -> dict[str, Any]:
+    return {}
+
+
+def _equations(estimator: Any) -> dict[str, Any]:
+    return {"equations": getattr(estimator, "equations_", None) or [estimator.equation_]}
 
 
 @dataclass(frozen=True)
@@ -30,14 +41,22 @@ class Candidate:
 
     name: str
     label: str
-    rank: int  # of simplicity: the rule prefers the lower
+    rank: int  # the rule prefers the lower
     build: Callable[[Sample], Any]
     how: str = ""  # for the methods text
     binary: bool = True  # whether it serves a binary outcome
     timed: bool = True  # and a time-to-event one
     uses_follow_up: bool = False  # it is fitted once, to years and status
     slow: bool = False  # too slow to refit in a permutation test, unless it is the final model
-    details: Callable[[Any], dict[str, Any]] = lambda estimator: {}  # what a chapter tells of each fit
+    details: Callable[[Any], dict[str, Any]] = _nothing  # what a chapter tells of each fit
+    uses: tuple[str, ...] | None = None  # its columns, where they are not all the predictors
+    flags_gaps: bool = False  # it is also told which predictors were missing
+    declared: Declared | None = None
+
+    @property
+    def key(self) -> str | Declared:
+        """All that decides its fit, without its label."""
+        return self.declared or self.name
 
 
 def _forest(train: Sample) -> FastForest:
@@ -58,35 +77,41 @@ def _meta(train: Sample) -> MetaClassifier:
 
 
 CANDIDATES = [
-    Candidate("prevalence", "prevalence only", NO_PREDICTORS, lambda train: RidgeLogistic("none")),
+    Candidate("prevalence", "prevalence only", NO_PREDICTORS, lambda train: RidgeLogistic("none"), details=_equations),
     Candidate(
         "single",
         "best single predictor",
-        REGRESSION,
+        RIVAL,
         lambda train: RidgeLogistic("best"),
         how="chosen in each fold",
-        details=lambda fitted: {"predictor": fitted.feature_names_in_[fitted.design_.source[0]]},
+        details=lambda fitted: {"predictor": fitted.used_} | _equations(fitted),
     ),
     Candidate(
         "logistic",
         "penalised logistic regression",
-        REGRESSION,
-        lambda train: RidgeLogistic(),
-        how="ridge penalty by marginal likelihood; skewed predictors logged",
+        DEFAULT,
+        lambda train: RidgeLogistic(flags=train.flags),
+        how="linear splines; ridge penalties by marginal likelihood",
+        details=_equations,
+        flags_gaps=True,
     ),
     Candidate(
         "lasso",
         "lasso logistic regression",
-        REGRESSION,
-        lambda train: LassoLogistic(),
-        how="penalty by corrected AIC; skewed predictors logged",
+        RIVAL,
+        lambda train: LassoLogistic(train.flags),
+        how="linear splines; penalty by corrected AIC",
+        details=_equations,
+        flags_gaps=True,
     ),
     Candidate(
         "cox",
         "penalised Cox regression",
-        REGRESSION,
-        lambda train: CoxRisk([target.years or 0 for target in train.targets]),
-        how="one model for each cause; ridge penalty by marginal likelihood; skewed predictors logged",
+        DEFAULT,
+        lambda train: CoxRisk([target.years or 0 for target in train.targets], flags=train.flags),
+        how="one model for each cause; linear splines; ridge penalties by marginal likelihood",
+        details=_equations,
+        flags_gaps=True,
         binary=False,
         uses_follow_up=True,
     ),
@@ -111,31 +136,110 @@ CANDIDATES = [
 ]
 
 
+Key = str | Declared | Candidate  # what a worker is sent, and the cache knows a candidate by
+
+
 def baseline(predictor: str) -> Candidate:
     """A logistic model of one predictor that the study names under `baselines`."""
     return Candidate(
         f"only {predictor}",
         f"{predictor} alone",
-        REGRESSION,
-        lambda train: RidgeLogistic(train.X.columns.get_loc(predictor)),
+        RIVAL,
+        lambda train: RidgeLogistic(),
+        details=_equations,
+        uses=(predictor,),
     )
 
 
-def by_name(name: str) -> Candidate:
-    """A candidate of the list, or a baseline. Workers and the cache know them by name."""
-    if name.startswith("only "):
-        return baseline(name.removeprefix("only "))
-    return next(candidate for candidate in CANDIDATES if candidate.name == name)
+def own_model(model: Declared) -> Candidate:
+    """One of the study's `models`, as it serves one outcome."""
+    timed = model.outcomes != ("outcome",)
+
+    def build(train: Sample) -> Any:
+        horizons = [target.years for target in train.targets if target.years]
+        if model.kind == "risk":
+            return ExistingRisk([model.risks[target.years] for target in train.targets])
+        if model.kind == "equation":
+            survival = [model.survival[years] for years in horizons]
+            return PublishedEquation(model.terms, model.coefficients, model.intercept, survival)
+        if timed:
+            return CoxRisk(horizons, model.terms, model.penalty)
+        return LogisticRisk(model.terms, model.penalty)
+
+    return Candidate(
+        model.name,
+        model.name,
+        OWN,
+        build,
+        uses_follow_up=not model.is_fitted or timed,
+        details=_equations if model.is_fitted else _nothing,
+        uses=tuple(model.variables),
+        declared=model,
+    )
 
 
-def candidates_for(study: Study, outcome: str, labels: dict[str, str]) -> list[Candidate]:
-    """The candidates that run for an outcome, simplest first. ``labels`` has each predictor that models may use.
+def from_key(key: Key) -> Candidate:
+    """The candidate that ``Candidate.key`` stands for. A notebook's own candidate is its own key."""
+    if isinstance(key, Candidate):
+        return key
+    if isinstance(key, Declared):
+        return own_model(key)
+    if key.startswith("only "):
+        return baseline(key.removeprefix("only "))
+    return next(candidate for candidate in CANDIDATES if candidate.name == key)
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a name already means something in a report or its results."""
+    return name.lower() in ("best", "default", *(each.name for each in CANDIDATES)) or name.startswith("only ")
+
+
+def own_label(data: Data, model: Declared) -> str:
+    """What a report calls one of the study's models."""
+    if label := data.study.models[model.name].label:
+        return label
+    kinds = {
+        "regression": "model",
+        "score": "existing score",
+        "risk": "existing risk",
+        "equation": "published equation",
+    }
+    return f"{kinds[model.kind]} '{model.name}'"
+
+
+def _how(data: Data, model: Declared, outcome: str) -> str:
+    family = "logistic" if outcome == "outcome" else "Cox"
+    variables = ", ".join(map(data.label, model.variables))
+    if model.kind == "risk":
+        return f"{variables} as recorded, not refitted"
+    if model.kind == "equation":
+        return f"a {family} equation in {variables}, not refitted"
+    if model.variables == data.predictors and len(model.variables) > 6:
+        variables = "all the predictors"
+    penalties = {"none": "", "ridge": "; ridge penalty by marginal likelihood", "lasso": "; lasso by corrected AIC"}
+    return f"{family} regression on {variables}{penalties[model.penalty]}"
+
+
+def built_in(timed: bool) -> list[Candidate]:
+    """Those of the list that serve a kind of outcome. Over time Cox is the default, and `logistic` its rival."""
+    if not timed:
+        return [each for each in CANDIDATES if each.binary]
+    return [replace(each, rank=RIVAL) if each.name == "logistic" else each for each in CANDIDATES if each.timed]
+
+
+def candidates_for(data: Data, outcome: str, declared: list[Declared]) -> list[Candidate]:
+    """The candidates that run for an outcome, in the rule's order of preference.
 
     The prevalence always runs, as the yardstick, and so do the study's baselines.
     """
-    serving = [each for each in CANDIDATES if (each.binary if outcome == "outcome" else each.timed)]
-    baselines = [replace(baseline(name), label=f"{labels[name]} alone") for name in study.baselines if name in labels]
-    _refuse_unknown(study, [each.name for each in baselines])
+    study = data.study
+    serving = built_in(timed=outcome != "outcome")
+    serving += [
+        replace(own_model(each), label=own_label(data, each), how=_how(data, each, outcome)) for each in declared
+    ]
+    usable = [name for name in study.baselines if name in data.predictors]
+    baselines = [replace(baseline(name), label=f"{data.label(name)} alone") for name in usable]
+    _refuse_bad_names(study, [each.name for each in baselines])
     asked = [each for each in serving if not study.compare or each.name in (*study.compare, "prevalence")]
     chosen = sorted(asked + baselines, key=lambda each: each.rank)
 
@@ -153,8 +257,13 @@ def candidates_for(study: Study, outcome: str, labels: dict[str, str]) -> list[C
     return chosen
 
 
-def _refuse_unknown(study: Study, baselines: list[str]) -> None:
+def _refuse_bad_names(study: Study, baselines: list[str]) -> None:
+    lower_case = [name.lower() for name in study.models]  # they name files, and some disks ignore case
+    for name in study.models:
+        if is_reserved(name) or lower_case.count(name.lower()) > 1:
+            raise InputError(f"{study.path.name}: under `models`, the name '{name}' is taken. Choose another.")
     serving = [each.name for each in CANDIDATES if (each.binary and study.outcome) or (each.timed and study.endpoints)]
+    serving += study.models
     for name in study.compare:
         if name not in (*serving, *baselines):
             raise InputError(

@@ -19,7 +19,7 @@ class Comparison:
     """Every candidate's held-out predictions of every target of one outcome."""
 
     scores: dict[Target, Scores]
-    ranks: dict[str, int]  # of simplicity, for the models that may be chosen, which come first
+    ranks: dict[str, int]  # the rule prefers the lower. These are the models that may be chosen, which come first
     fixed: str | None = None  # the final model, if the study named it in advance
 
     @property
@@ -32,23 +32,36 @@ class Comparison:
         return list(self.scores)[-1]
 
     @cached_property
-    def _errors(self) -> np.ndarray:
-        return paired_errors(list(self.scores.values())).of_pair
+    def _auc_errors(self) -> np.ndarray:
+        return paired_errors(list(self.scores.values()), "auc").of_pair
 
-    def _choose(self, aucs: np.ndarray) -> int:
-        """The rule: the simplest model within one standard error of the best; of equally simple ones, the better."""
-        aucs = aucs[: len(self.ranks)]
-        best = aucs.argmax()
-        close = np.flatnonzero(aucs >= aucs[best] - self._errors[best, : len(aucs)] - 1e-12).tolist()
-        return min(close, key=lambda i: (self.ranks[self.models[i]], -round(aucs[i], 9), -i))
+    @cached_property
+    def _brier_errors(self) -> np.ndarray:
+        return paired_errors(list(self.scores.values()), "scaled_brier").of_pair
+
+    def _choose(self, aucs: np.ndarray, briers: np.ndarray) -> int:
+        """The rule, which takes each model's AUC and scaled Brier score.
+
+        If no AUC is a standard error above the prevalence's, it is the prevalence. Otherwise it is the model of
+        lowest rank whose scaled Brier score is within a standard error of the best; of equal ranks, the better.
+        """
+        informed = [number for number, name in enumerate(self.ranks) if name != "prevalence"]
+        prevalence = self.models.index("prevalence")
+        best = max(informed, key=lambda i: aucs[i])
+        if aucs[best] - aucs[prevalence] <= self._auc_errors[best, prevalence] + 1e-12:
+            return prevalence
+        best = max(informed, key=lambda i: briers[i])
+        close = [i for i in informed if briers[best] - briers[i] <= self._brier_errors[best, i] + 1e-12]
+        return min(close, key=lambda i: (self.ranks[self.models[i]], -round(briers[i], 9), -i))
 
     @cached_property
     def recommended(self) -> str:
-        """The final model: the one fixed in advance, or else the rule's choice by mean AUC over the targets."""
+        """The final model: the one fixed in advance, or else the rule's choice by the means over the targets."""
         if self.fixed:
             return self.fixed
-        mean_aucs = np.mean([scores.aucs for scores in self.scores.values()], axis=0)
-        return self.models[self._choose(mean_aucs)]
+        aucs = np.mean([scores.aucs for scores in self.scores.values()], axis=0)
+        briers = np.mean([scores.scaled_briers for scores in self.scores.values()], axis=0)
+        return self.models[self._choose(aucs, briers)]
 
     @cached_property
     def reported_auc(self) -> dict[Target, Metric]:
@@ -62,7 +75,8 @@ class Comparison:
             return own
         inside = np.mean([scores.resampled.inside for scores in self.scores.values()], axis=0)
         usable = np.flatnonzero(~np.isnan(inside).any(axis=1))
-        choices = [self._choose(aucs) for aucs in inside[usable]]
+        briers = np.mean([scores.resampled.scaled_brier for scores in self.scores.values()], axis=0)
+        choices = [self._choose(inside[resample], briers[resample]) for resample in usable]
         corrected = {}
         for target, scores in self.scores.items():
             left_out = scores.resampled.outside[usable, choices]

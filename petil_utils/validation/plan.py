@@ -10,7 +10,9 @@ from ..cohort.data import Cohort, Data
 from ..errors import InputError, Problems
 from ..stats.censoring import why_not_estimable
 from .candidates import Candidate, candidates_for
+from .declared import Declared, declared_models
 from .folds import Fold, centre_folds, period_folds, repeated_folds
+from .identified import refuse_redundant_cox_terms, refuse_unidentified
 from .targets import Sample, Target
 
 FEWEST_TO_TRAIN = 4  # patients on each side of a target, in every training set
@@ -27,6 +29,7 @@ class Plan:
     blocks: bool  # whether the folds are centres or periods
     candidates: list[Candidate]
     final: str | None  # fixed in advance
+    declared: list[Declared]  # the study's own models of this outcome, whether or not they are compared
 
     @property
     def targets(self) -> tuple[Target, ...]:
@@ -40,10 +43,14 @@ class Plan:
 def make_plans(data: Data) -> dict[str, Plan]:
     """A plan for each of the study's outcomes."""
     problems = Problems()
+    declared = declared_models(data)
     plans = {}
     for outcome in data.study.outcomes:
         with problems.noted():
-            plans[outcome] = _plan(data, outcome)
+            own = [replace(each, outcomes=(outcome,)) for each in declared if outcome in each.outcomes]
+            plans[outcome] = _plan(data, outcome, own)
+    with problems.noted():
+        refuse_redundant_cox_terms(data)
     problems.stop_if_any()
     return plans
 
@@ -52,6 +59,8 @@ def sample_of(cohort: Cohort, outcome: str, data: Data) -> Sample:
     """Patients who all have an outcome, with every target that the study asks for."""
     status = cohort.outcomes[outcome].to_numpy().astype(int)
     sample = Sample(cohort.values[data.predictors], status, cohort.groups, data.protocol, data.study.seed)
+    if data.scores:
+        sample = replace(sample, recorded=cohort.values.reindex(columns=[*data.predictors, *data.scores]))
     if outcome not in data.study.endpoints:
         return sample
     if not data.protocol.competing_death and not data.study.endpoints[outcome].competing:
@@ -69,7 +78,7 @@ def why_not_scorable(sample: Sample, target: Target) -> str | None:
     return why_not_estimable(sample.years, sample.y, target.years)
 
 
-def _plan(data: Data, outcome: str) -> Plan:
+def _plan(data: Data, outcome: str, declared: list[Declared]) -> Plan:
     study = data.study
     cohort = data.cohort.having(outcome)
     sample = sample_of(cohort, outcome, data)
@@ -95,8 +104,9 @@ def _plan(data: Data, outcome: str) -> Plan:
 
     obstacles = {target: reason for target, reason in reasons.items() if reason}
     sample = replace(sample, targets=tuple(target for target in sample.targets if target not in obstacles))
-    candidates = candidates_for(study, outcome, {name: data.label(name) for name in data.predictors})
-    return Plan(cohort, sample, obstacles, repeats, bool(by), candidates, study.final_for(outcome))
+    refuse_unidentified(data, declared, sample, outcome)
+    candidates = candidates_for(data, outcome, declared)
+    return Plan(cohort, sample, obstacles, repeats, bool(by), candidates, study.final_for(outcome), declared)
 
 
 def _why_folds_fail(sample: Sample, target: Target, folds: list[Fold], blocks: bool) -> str | None:

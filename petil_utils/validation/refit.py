@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import has_fit_parameter
 
-from ..models.layers import Beside, Chain, Imputation, Layer, Rising
+from ..models.layers import Beside, Chain, Imputation, Rising, side_by_side
 from ..models.saved import named_outputs
 from ..stats.association import codes
 from ..stats.comparison import HeldOut, Prediction
 from ..study import derive_seed
-from .candidates import Candidate, by_name
+from .candidates import Candidate, Key, from_key
 from .folds import Fold
+from .inputs import inputs_for
 from .recipes import imputer
 from .targets import Sample, Target
 
@@ -24,19 +25,20 @@ class Job(NamedTuple):
     """What all the folds of an outcome share."""
 
     sample: Sample
-    candidates: list[str | Candidate]  # those of the list go by name
+    candidates: list[Key]
 
 
 @dataclass(repr=False)
 class Fitted:
     """One candidate, fitted to one set of training rows."""
 
-    layer: Layer
+    layer: Chain
+    columns: list[str]  # what its estimator was given
     targets: tuple[Target, ...]
     details: dict[Target, dict[str, Any]]
 
     def predict(self, values: np.ndarray) -> dict[Target, Prediction]:
-        """For a matrix of completed predictors. Rounding keeps equal risks equal on any processor."""
+        """For a matrix such as ``Sample.inputs``. Rounding keeps equal risks equal on any processor."""
         return named_outputs(self.layer(values).round(12), self.targets)
 
 
@@ -51,11 +53,12 @@ class Refit:
     held_out: dict[Target, HeldOut]
 
     def predict(self, X: pd.DataFrame) -> dict[str, dict[Target, Prediction]]:
-        """Every model's predictions for new patients, whose gaps are imputed first."""
-        values = codes(X)
+        """Every model's predictions for new patients, once imputed. Any scores come after the predictors."""
+        values = codes(X[list(self.completed)])
         if self.imputation:
             values = self.imputation(values)
-        return {name: model.predict(values) for name, model in self.models.items()}
+        inputs = side_by_side(values, codes(X))
+        return {name: model.predict(inputs) for name, model in self.models.items()}
 
 
 def complete(sample: Sample, fold: Fold) -> tuple[pd.DataFrame, Imputation | None]:
@@ -73,13 +76,13 @@ def refit(job: Job, fold: Fold) -> Refit:
     if len(fold.test):  # scikit-learn's forest is for reproducing the paper's one fit, and too slow for many
         protocol = protocol.model_copy(update={"forest": "fast"})
     seed = derive_seed(job.sample.seed, fold.name)
-    train = replace(job.sample, X=completed, protocol=protocol, seed=seed).take(fold.train)
+    sample = replace(job.sample.imputed(completed), protocol=protocol, seed=seed)
+    train = sample.take(fold.train)
 
-    candidates = [by_name(each) if isinstance(each, str) else each for each in job.candidates]
-    models = {candidate.name: fit_candidate(candidate, train) for candidate in candidates}
+    models = {candidate.name: fit_candidate(candidate, train) for candidate in map(from_key, job.candidates)}
     held_out = {}
     if len(fold.test):
-        values = codes(completed.iloc[fold.test])
+        values = sample.take(fold.test).inputs
         predictions = {name: model.predict(values) for name, model in models.items()}
         for target in train.targets:
             of_target = {name: by_target[target] for name, by_target in predictions.items()}
@@ -90,21 +93,24 @@ def refit(job: Job, fold: Fold) -> Refit:
 def refit_completed(job: Job, earlier: tuple[Fold, pd.DataFrame]) -> Refit:
     """As ``refit``, on a fold whose rows have been imputed already. Imputation never sees the outcome."""
     fold, completed = earlier
-    return refit(job._replace(sample=replace(job.sample, X=completed)), fold)
+    return refit(job._replace(sample=job.sample.imputed(completed)), fold)
 
 
 def fit_candidate(candidate: Candidate, train: Sample) -> Fitted:
     """Fit one candidate to complete rows, for every target of their outcome."""
+    inputs, train = inputs_for(train, candidate.uses, candidate.flags_gaps)
     if candidate.uses_follow_up:
         estimator = candidate.build(train).fit(train.X, train.years, train.y)
-        return Fitted(estimator.model_, train.targets, dict.fromkeys(train.targets, candidate.details(estimator)))
-
-    estimators = {target: _fit_classifier(candidate, train, target) for target in train.targets}
-    layers = [estimator.model_ for estimator in estimators.values()]
-    layer = layers[0]
-    if len(layers) > 1:  # a risk cannot fall as the horizon lengthens
-        layer = Chain([Beside(layers), Rising()])
-    return Fitted(layer, train.targets, {target: candidate.details(each) for target, each in estimators.items()})
+        estimators = dict.fromkeys(train.targets, estimator)
+        layer = estimator.model_
+    else:
+        estimators = {target: _fit_classifier(candidate, train, target) for target in train.targets}
+        layers = [estimator.model_ for estimator in estimators.values()]
+        layer = layers[0]
+        if len(layers) > 1:  # a risk cannot fall as the horizon lengthens
+            layer = Chain([Beside(layers), Rising()])
+    details = {target: candidate.details(each) for target, each in estimators.items()}
+    return Fitted(Chain([inputs, layer]), list(train.X), train.targets, details)
 
 
 def _fit_classifier(candidate: Candidate, train: Sample, target: Target) -> Any:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..models.layers import side_by_side
 from ..protocol import Protocol
+from ..stats.association import codes
 from ..stats.censored_truth import CensoredTruth
 from ..stats.metrics import Truth
 
@@ -42,11 +44,35 @@ class Sample:
     seed: int
     years: np.ndarray | None = None  # of follow-up
     targets: tuple[Target, ...] = (Target(),)
+    recorded: pd.DataFrame | None = None  # the predictors before any imputation, then any existing scores
+    flags: int = 0  # how many of the last columns of X say whether a predictor was missing
 
     def take(self, rows: np.ndarray) -> Sample:
         groups = None if self.groups is None else self.groups[rows]
         years = None if self.years is None else self.years[rows]
-        return replace(self, X=self.X.iloc[rows], y=self.y[rows], groups=groups, years=years)
+        recorded = None if self.recorded is None else self.recorded.iloc[rows]
+        return replace(self, X=self.X.iloc[rows], y=self.y[rows], groups=groups, years=years, recorded=recorded)
+
+    @property
+    def as_recorded(self) -> pd.DataFrame:
+        """The predictors with their gaps, then any existing scores."""
+        return self.X if self.recorded is None else self.recorded
+
+    def imputed(self, completed: pd.DataFrame) -> Sample:
+        """The same patients with their gaps filled, and a record of where those were."""
+        return replace(self, X=completed, recorded=self.as_recorded)
+
+    @property
+    def inputs(self) -> np.ndarray:
+        """What a finished model is given of these patients, once they are imputed."""
+        return side_by_side(codes(self.X), codes(self.as_recorded))
+
+    def positions(self, name: str) -> list[int]:
+        """Where a column is in ``inputs``: first as imputed, if it is a predictor, and last as recorded."""
+        as_recorded = self.X.shape[1] + self.as_recorded.columns.get_loc(name)
+        if name in self.X:
+            return [self.X.columns.get_loc(name), as_recorded]
+        return [as_recorded]
 
     @property
     def patients(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import pytest
 from petil_utils.study import PACKAGE
 
 LAYERS = [
-    *("errors", "protocol", "schema", "parsing", "study", "run_context"),
+    *("errors", "protocol", "schema", "model_schema", "parsing", "study", "run_context"),
     *("cohort", "stats", "models", "validation", "cluster", "work", "analysis", "report", "runner", "cli", "__main__"),
 ]
 

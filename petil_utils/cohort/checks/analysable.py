@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-import pandas as pd
-
 from ...errors import InputError, Problems
 from ..data import Data
 
@@ -15,7 +12,7 @@ def check_analysable(data: Data, file: str) -> None:
     problems = Problems()
     if not data.predictors:
         problems.append(f"{file}: no predictor is usable; each is empty, constant or known only later.")
-    for check in (_enough_follow_up, _enough_outcomes, _separate_cox_terms):
+    for check in (_enough_follow_up, _enough_outcomes):
         with problems.noted():
             check(data, file)
     with problems.noted():
@@ -55,22 +52,3 @@ def _enough_outcomes(data: Data, file: str) -> None:
             f"{file} and the `test` file share an id. Keep each patient in one of them or, if they are different "
             "people, set `confirmed: {separate_patients: true}`."
         )
-
-
-def _separate_cox_terms(data: Data, file: str) -> None:
-    """A term that the others add up to has no hazard ratio of its own."""
-    names = [name for name in data.study.cox if data.cohort.values[name].nunique() > 1]
-    complete = data.cohort.values[names].dropna()
-    design = np.ones((len(complete), 1))
-    for position, name in enumerate(names):
-        column = complete[[name]].to_numpy()
-        if complete[name].dtype == "category":
-            column = pd.get_dummies(complete[name].cat.remove_unused_categories(), drop_first=True).to_numpy(float)
-        if not column.size or not np.ptp(column) or len(complete) < 2 * (design.shape[1] + column.shape[1]):
-            continue  # too few complete rows to tell
-        design = np.column_stack([design, (column - column.mean(axis=0)) / column.std(axis=0)])
-        if np.linalg.matrix_rank(design, tol=1e-6 * np.sqrt(len(design))) < design.shape[1]:
-            raise InputError(
-                f"{file}: under `cox`, '{name}' is redundant, because it follows from the terms before it "
-                f"({', '.join(names[:position])}). Remove it; of a set of dummies, one must be the reference."
-            )

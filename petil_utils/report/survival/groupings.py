@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...cohort.data import Data
 from ...cohort.events import COMPETING, EVENT
-from ...stats.gray import ChiSquared
+from ...stats.rubin import ChiSquared
 from ..evaluation import grouped
 from ..words import capital
 from .curves import Curve

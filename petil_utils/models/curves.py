@@ -1,0 +1,99 @@
+"""The terms of the default regressions, in which the outcome shapes the curve of every number."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from ..stats.association import codes, is_nominal, level_counts
+from .basis import Basis, Block
+from .term_layers import Levels, Segments
+
+TREND, BEND, GAP = range(3)  # the kinds of column, each with a penalty of its own
+MOST_SEGMENTS = 8
+ROWS_PER_SEGMENT = 25
+MOST_BENDS = 3  # for one predictor
+ALL_BENDS = 240  # for them all, which keeps a wide table quick
+BEND_SIZE = 0.5  # beside a trend. A lasso has one penalty for both, so there a bend must earn twice as much
+REACH = 2.5  # of the outer knots, as a normal score: the most extreme 0.6% at each end are held there
+ALIKE = 0.95  # a number that is this well correlated with its normal scores is not skewed
+
+
+def flexible_basis(X: pd.DataFrame, flags: int = 0, only: Sequence[int] | None = None) -> Basis:
+    """A term for each column that varies, or ``only`` for those at some positions.
+
+    The last ``flags`` columns say whether a predictor was missing.
+    """
+    if only is None:
+        only = range(X.shape[1])
+    values = codes(X)
+    nominal = is_nominal(X)
+    ordinal = level_counts(X) > 0
+    bends = min(MOST_BENDS, ALL_BENDS // max(len(only), 1))
+    blocks = []
+    for source in only:
+        column = values[:, source]
+        seen = np.unique(column)
+        if len(seen) == 1:
+            continue
+        if source >= X.shape[1] - flags:
+            blocks.append(Block(Levels(source, seen[1:]), np.array([[2.0]]), [GAP]))
+        elif nominal[source]:
+            blocks.append(Block(Levels(source, seen), 2 * np.eye(len(seen)), [TREND] * len(seen)))
+        elif len(seen) == 2:
+            blocks.append(Block(Segments(source, seen), np.array([[2 / np.ptp(seen)]]), [TREND]))
+        else:
+            blocks.append(_curve(Segments(source, _knots(column, seen)), values, ordinal[source], bends))
+    return Basis(blocks, values)
+
+
+def _knots(x: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Round numbers at quantiles, which are closer together in the tails. A few distinct values are all knots."""
+    if len(seen) <= MOST_SEGMENTS + 1:
+        return seen
+    segments = np.clip(len(x) // ROWS_PER_SEGMENT, 4, MOST_SEGMENTS)
+    shares = ndtr(np.linspace(-REACH, REACH, segments + 1))
+    knots = np.unique(np.quantile(x, shares, method="inverted_cdf"))
+    if len(knots) == 1:  # nearly everyone has one value
+        return seen[[0, -1]]
+    widths = np.diff(knots)
+    to_nearest = np.minimum(np.r_[np.inf, widths], np.r_[widths, np.inf])
+    decimals = 1 - np.floor(np.log10(to_nearest))
+    return np.array([round(float(knot), int(places)) for knot, places in zip(knots, decimals)])
+
+
+def _curve(segments: Segments, values: np.ndarray, ordinal: bool, bends: int) -> Block:
+    """A penalised linear spline. Each fitted column is one shape, given by its slope in each segment.
+
+    The trends are the straight line and, if the number is skewed, the line in its normal scores, which is much like a
+    logarithm. The bends are the smoothest shapes that the trends leave out.
+    """
+    covariance = np.atleast_2d(np.cov(segments(values), rowvar=False))
+
+    def standardised(slopes: np.ndarray) -> np.ndarray:
+        return slopes / np.sqrt(slopes @ covariance @ slopes)
+
+    straight = standardised(np.ones(len(covariance)))
+    scores = _normal_scores(segments.knots, values[:, segments.source])
+    by_rank = standardised(np.diff(scores) / np.diff(segments.knots))
+    trends = straight[:, None]
+    if not ordinal and straight @ covariance @ by_rank < ALIKE:
+        trends = np.column_stack([straight, by_rank]) / np.sqrt(2)
+
+    # A hinge is flat up to a knot and then rises with rank. Their principal components come smoothest first.
+    hinges = by_rank[:, None] * np.tri(len(by_rank), k=-1)
+    hinges = hinges - trends @ np.linalg.solve(trends.T @ covariance @ trends, trends.T @ covariance @ hinges)
+    variances, components = np.linalg.eigh(hinges.T @ covariance @ hinges)
+    kept = np.flatnonzero(variances > 1e-6)[::-1][:bends]
+    shapes = BEND_SIZE * hinges @ components[:, kept] / np.sqrt(variances[kept].sum())
+    return Block(segments, np.hstack([trends, shapes]), [TREND] * trends.shape[1] + [BEND] * len(kept))
+
+
+def _normal_scores(knots: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Where each knot would lie if the values were spread as a normal distribution's are."""
+    ascending = np.sort(x)
+    twice_the_rank = np.searchsorted(ascending, knots, "left") + np.searchsorted(ascending, knots, "right")
+    return ndtri((twice_the_rank + 1) / (2 * len(x) + 2))

@@ -1,0 +1,139 @@
+"""The terms that a regression is specified by, and their coding as columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..stats.association import codes
+from ..stats.penalties import FREE
+from ..stats.splines import USUAL_KNOTS, default_knots
+from .basis import Basis, Block, spreads
+from .layers import Layer
+from .term_layers import Levels, Logarithm, Number, Product, Spline
+
+
+@dataclass(frozen=True)
+class Term:
+    """One term of a regression, as it is written on the right of an R formula.
+
+    Attributes
+    ----------
+    variable : str
+        A column's name.
+    form : {'plain', 'linear', 'log', 'spline', 'interaction'}
+        'plain' is a number as it is, or each level of a category against the ``reference``. 'linear' also takes an
+        ordered category, by the number of its level.
+    other : str
+        An interaction's second variable. Both must have terms of their own, before this one.
+    knots : int or tuple
+        How many knots a spline has, or where.
+    floor, cap : float
+        Values beyond these are held at them.
+    plus : float
+        What is added before a logarithm is taken.
+    per, between
+        The step, or the two values, that a table gives the ratio for. They do not change the fit.
+    """
+
+    variable: str
+    form: Literal["plain", "linear", "log", "spline", "interaction"] = "plain"
+    other: str = ""
+    knots: int | tuple[float, ...] = USUAL_KNOTS
+    floor: float = -np.inf
+    cap: float = np.inf
+    plus: float = 0.0
+    reference: str | None = None
+    penalised: bool = True
+    per: float | None = None
+    between: tuple[float, ...] = ()
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        if self.form == "interaction":
+            return self.variable, self.other
+        return (self.variable,)
+
+
+def variables_of(terms: Sequence[Term]) -> list[str]:
+    """Every variable that some terms use, once, in order."""
+    return list(dict.fromkeys(name for term in terms for name in term.variables))
+
+
+class Coded(NamedTuple):
+    """A term with its knots or levels settled."""
+
+    term: Term
+    layer: Layer
+    names: list[str]  # of its columns, much as rms has them: age, age', size=Large, age * size=Large
+
+
+def code_terms(terms: Sequence[Term], X: pd.DataFrame, every_level: bool = False) -> list[Coded]:
+    """Learn the knots and the levels from the values in ``X``, which may have gaps.
+
+    A level that nobody has gets no column, unless ``every_level`` is true.
+    """
+    main: dict[str, Coded] = {}
+    coded = []
+    for term in terms:
+        if term.form == "interaction":
+            coded.append(_interaction(term, main[term.variable], main[term.other]))
+            continue
+        column = X[term.variable].dropna()
+        source = X.columns.get_loc(term.variable)
+        if column.dtype == "category" and term.form == "plain":
+            main[term.variable] = _category(term, column, source, every_level)
+        else:
+            main[term.variable] = _number(term, codes(column.to_frame()).ravel(), source)
+        coded.append(main[term.variable])
+    return coded
+
+
+def _interaction(term: Term, first: Coded, second: Coded) -> Coded:
+    names = [" * ".join(pair) for pair in product(first.names, second.names)]
+    return Coded(term, Product(first.layer, second.layer), names)
+
+
+def _category(term: Term, column: pd.Series, source: int, every_level: bool) -> Coded:
+    levels = list(column.cat.categories)
+    kept = list(range(len(levels)))
+    if not every_level:
+        kept = np.unique(column.cat.codes).tolist()
+    reference = next((code for code in kept if levels[code] == term.reference), min(kept, default=0))
+    others = [code for code in kept if code != reference]
+    names = [f"{term.variable}={levels[code]}" for code in others]
+    return Coded(term, Levels(source, np.array(others, float)), names)
+
+
+def _number(term: Term, x: np.ndarray, source: int) -> Coded:
+    number = Number(source, term.floor, term.cap)
+    x = np.clip(x, term.floor, term.cap)
+    if term.form == "log":
+        least = np.min(x + term.plus, where=x + term.plus > 0, initial=np.finfo(float).max)
+        name = f"log({term.variable} + {term.plus:g})" if term.plus else f"log({term.variable})"
+        return Coded(term, Logarithm(number, term.plus, float(least)), [name])
+    if term.form == "spline":
+        knots = default_knots(x, term.knots) if isinstance(term.knots, int) else np.array(term.knots)
+        if len(knots) >= 3:  # a training fold may have too few distinct values, and then gets a line
+            names = [term.variable + "'" * primes for primes in range(len(knots) - 1)]
+            return Coded(term, Spline(number, knots), names)
+    return Coded(term, number, [term.variable])
+
+
+def column_names(coded: Sequence[Coded]) -> list[str]:
+    return [name for each in coded for name in each.names]
+
+
+def scaled_basis(coded: Sequence[Coded], values: np.ndarray) -> Basis:
+    """Coded terms, each column scaled by its spread in some complete rows."""
+    blocks = []
+    for each in coded:
+        kind = 0 if each.term.penalised else FREE
+        mixing = np.diag(1 / spreads(each.layer(values)))
+        blocks.append(Block(each.layer, mixing, [kind] * len(each.names)))
+    return Basis(blocks, values)

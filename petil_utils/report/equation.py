@@ -1,0 +1,131 @@
+"""A fitted regression's equation in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise, product
+
+import numpy as np
+
+from ..analysis import Analysis
+from ..cohort.data import Data
+from ..models.layers import Layer
+from ..models.regression import Equation
+from ..models.term_layers import Levels, Logarithm, Number, Product, Segments, Spline, Terms
+from ..validation.inputs import MISSING
+from .words import figures, listing
+
+NOTABLE = np.log(1.25)  # the least log ratio for which a missing value is said to count
+
+
+def equations_of(analysis: Analysis, outcome: str, model: str) -> list[Equation]:
+    """A final regression's equations at the longest horizon: the event's, then any competitor's."""
+    *_, longest = analysis.final(outcome).models[model].details.values()
+    return longest.get("equations", [])
+
+
+def by_term(equation: Equation) -> Iterator[tuple[Layer, np.ndarray]]:
+    """Each term, with the coefficients of its columns."""
+    start = 0
+    for layer in equation.terms.terms:
+        width = _width(layer)
+        yield layer, equation.coef[start : start + width]
+        start += width
+
+
+def _width(layer: Layer) -> int:
+    if isinstance(layer, Product):
+        return _width(layer.first) * _width(layer.second)
+    if isinstance(layer, Spline | Segments):
+        return len(layer.knots) - 1
+    return len(layer.levels) if isinstance(layer, Levels) else 1
+
+
+def _number(value: float) -> str:
+    return f"{value:.10g}"
+
+
+def column_meanings(layer: Layer, data: Data, columns: list[str]) -> list[str]:
+    """How to work out each column of a term, or of several. ``columns`` names what the model was given."""
+
+    def of(part: Layer) -> list[str]:
+        return column_meanings(part, data, columns)
+
+    if isinstance(layer, Terms):
+        return [meaning for term in layer.terms for meaning in of(term)]
+    if isinstance(layer, Product):
+        return [f"({first}) × ({second})" for first, second in product(of(layer.first), of(layer.second))]
+    if isinstance(layer, Logarithm):
+        plus = f" + {_number(layer.plus)}" if layer.plus else ""
+        return [f"ln({of(layer.number)[0]}{plus})"]
+    if isinstance(layer, Spline):
+        (line,) = of(layer.number)
+        knots = ", ".join(map(_number, layer.knots))
+        return [line, *(f"Cubic part {k} of {line}, with knots at {knots}" for k in range(1, len(layer.knots) - 1))]
+    if isinstance(layer, Segments):
+        return [of(Number(layer.source, low, high))[0] for low, high in pairwise(layer.knots)]
+    assert isinstance(layer, Number | Levels)
+    name = columns[layer.source]
+    if name not in data.variables:
+        return [f"{data.label(name.removesuffix(MISSING))}: 1 if missing"]
+    label = data.label(name, unit=True)
+    column = data.cohort.values[name]
+    if isinstance(layer, Levels):
+        return [f"{label}: 1 if {column.cat.categories[int(level)]}" for level in layer.levels]
+    if column.dtype == "category":
+        return [f"{label}: " + ", ".join(f"{level} = {number}" for number, level in enumerate(column.cat.categories))]
+    return [label + _caps(layer.low, layer.high)]
+
+
+def _caps(low: float, high: float) -> str:
+    if np.isfinite(low) and np.isfinite(high):
+        return f", held between {_number(low)} and {_number(high)}"
+    if np.isfinite(high):
+        return f", capped at {_number(high)}"
+    return f", raised to at least {_number(low)}" if np.isfinite(low) else ""
+
+
+def in_words(equation: Equation, data: Data, columns: list[str]) -> dict[str, float]:
+    """The intercept, and each column's coefficient by its meaning. What a lasso dropped is left out."""
+    terms = {"Intercept": equation.intercept}
+    for layer, coef in by_term(equation):
+        if isinstance(layer, Segments) and data.variables[columns[layer.source]].type != "numeric":
+            # A line through an ordered category is easier to use as an amount for each level.
+            levels = np.arange(len(data.cohort.values[columns[layer.source]].cat.categories))
+            amounts = np.clip(levels[:, None], layer.knots[:-1], layer.knots[1:]) @ coef
+            terms["Intercept"] += amounts[0]
+            layer = Levels(layer.source, levels[1:])
+            coef = amounts[1:] - amounts[0]
+        terms |= {meaning: value for meaning, value in zip(column_meanings(layer, data, columns), coef) if value}
+    return terms
+
+
+def logistic_equations(analysis: Analysis) -> dict[str, dict[str, float]]:
+    """The binary outcome's equations: of its final model if that has one, and of the default logistic regression."""
+    if "outcome" not in analysis.outcomes:
+        return {}
+    models = analysis.final("outcome").models
+    found = {}
+    for name in (analysis.comparison("outcome").recommended, "logistic"):
+        if name in models and (equations := equations_of(analysis, "outcome", name)):
+            found[name] = in_words(equations[0], analysis.data, models[name].columns)
+    return found
+
+
+def missingness_sentence(analysis: Analysis, outcome: str, model: str) -> str:
+    """Which predictors a regression reads something into the absence of, if any."""
+    columns = analysis.final(outcome).models[model].columns
+    ratios = []
+    for equation in equations_of(analysis, outcome, model)[:1]:
+        for layer, coef in by_term(equation):
+            if not isinstance(layer, Levels) or columns[layer.source] in analysis.data.variables:
+                continue
+            if abs(coef.item()) > NOTABLE:
+                label = analysis.label(columns[layer.source].removesuffix(MISSING))
+                ratios.append(f"{label} (ratio {figures(np.exp(coef.item()))})")
+    if not ratios:
+        return ""
+    return (
+        f"It also reads something into a missing value of {listing(ratios)}. That holds only where values go missing "
+        "for the same reasons, and not because of the outcome; the setting 'missing_indicators: false' turns it off."
+    )

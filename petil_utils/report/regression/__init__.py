@@ -1,0 +1,1 @@
+"""Chapter 12: the tables, figures and sentences of regressions."""
