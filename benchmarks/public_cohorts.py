@@ -67,7 +67,7 @@ def _predictors(table: pd.DataFrame, numeric: str = "", nominal: str = "", ordin
     """The columns named, typed. An ordinal column's levels are in sorted order, unless it is a factor already."""
     columns = {}
     for name in numeric.split():
-        columns[name] = table[name].astype(float)
+        columns[name] = table[name].astype(float).fillna(np.nan)  # R's own NA makes NumPy warn
     for name in nominal.split():
         columns[name] = _factor(table[name])
     for name in ordinal.split():
