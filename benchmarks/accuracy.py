@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_limits
 from petil_utils.protocol import Protocol
 from petil_utils.stats.censored_truth import CensoredTruth
 from petil_utils.stats.metrics import Truth
-from petil_utils.validation.candidates import CANDIDATES
+from petil_utils.validation.candidates import built_in
 from petil_utils.validation.choice import compare
 from petil_utils.validation.folds import everyone, repeated_folds
 from petil_utils.validation.refit import Job, refit
@@ -63,10 +63,9 @@ def petil_risks(train: PublicCohort, new: pd.DataFrame, seed: int, papers: bool)
     protocol = protocol.model_copy(update={"repeats": min(protocol.repeats, MOST_REPEATS)})
     if train.years is None:
         target = Target()
-        candidates = [each for each in CANDIDATES if each.binary]
     else:
         target = Target("death", train.horizon)  # whatever the event, since nothing competes with it
-        candidates = [each for each in CANDIDATES if each.timed]
+    candidates = built_in(timed=train.years is not None)
     ranks = {each.name: each.rank for each in candidates if papers or each.name not in PAPERS}
 
     sample = Sample(train.X, train.y, None, protocol, seed, train.years, (target,))

@@ -48,7 +48,7 @@ class Concordance(NamedTuple):
 
 
 class Resampled(NamedTuple):
-    """(resample, model): the AUC among the patients drawn and those left out, and the scaled Brier score of the first."""
+    """(resample, model): the AUC in the patients drawn and in those left out; the scaled Brier score in the first."""
 
     inside: np.ndarray
     outside: np.ndarray

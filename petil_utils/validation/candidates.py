@@ -60,7 +60,7 @@ class Candidate:
 
 
 def _forest(train: Sample) -> FastForest:
-    leaf = max(5, len(train.y) // 200)
+    leaf = max(5, int(len(train.y) ** 0.5 / 2))  # a risk needs larger leaves than a class does
     return FastForest(train.protocol.trees, leaf, cut=None, random_state=train.seed)
 
 
