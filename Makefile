@@ -3,7 +3,7 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup report test lint notebooks examples lab benchmark test-conda lock
+.PHONY: setup report test lint notebooks examples lab benchmark accuracy test-conda lock
 
 setup: $(READY)
 
@@ -43,6 +43,15 @@ lab: $(READY)
 benchmark: $(READY) .conda/.ready
 	$(BIN)/python -m benchmarks.ratios svm selection workers meta
 	.conda/bin/python -m benchmarks.ratios midas resampling
+
+# The peers need libraries that PETIL does not, one of them under the GPL, so they get an environment of their own.
+accuracy: .peers/.ready
+	.peers/bin/python -m benchmarks.accuracy
+
+.peers/.ready: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv .peers
+	.peers/bin/python -m pip install --quiet -e . -r benchmarks/requirements.txt
+	touch $@
 
 .conda/.ready: environment.yml pyproject.toml
 	@test -n "$(CONDA)" || { echo "This target needs micromamba, mamba or conda on the PATH."; exit 1; }

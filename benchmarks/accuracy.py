@@ -61,9 +61,8 @@ def petil_risks(train: PublicCohort, new: pd.DataFrame, seed: int, papers: bool)
     """The risks by the recommended model and by each candidate. Nothing else here uses PETIL's validation."""
     protocol, _ = Protocol().resolved(len(train.y))
     protocol = protocol.model_copy(update={"repeats": min(protocol.repeats, MOST_REPEATS)})
-    if train.years is None:
-        target = Target()
-    else:
+    target = Target()
+    if train.years is not None:
         target = Target("death", train.horizon)  # whatever the event, since nothing competes with it
     candidates = built_in(timed=train.years is not None)
     ranks = {each.name: each.rank for each in candidates if papers or each.name not in PAPERS}

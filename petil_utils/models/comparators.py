@@ -69,8 +69,9 @@ class LassoLogistic(LogisticRisk):
     Examples
     --------
     >>> X = np.random.default_rng(0).normal(size=(200, 5))
-    >>> int(LassoLogistic().fit(X, X[:, 2] > 0).equation_.freedom.argmax())
-    2
+    >>> y = X[:, 2] + np.random.default_rng(1).logistic(size=200) > 0
+    >>> LassoLogistic().fit(X, y).predict([[0, 0, -2, 0, 0], [0, 0, 2, 0, 0]]).tolist()
+    [False, True]
     """
 
     penalty = "lasso"

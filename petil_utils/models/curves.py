@@ -18,7 +18,8 @@ ROWS_PER_SEGMENT = 25
 MOST_BENDS = 3  # for one predictor
 ALL_BENDS = 240  # for them all, which keeps a wide table quick
 BEND_SIZE = 0.5  # beside a trend. A lasso has one penalty for both, so there a bend must earn twice as much
-REACH = 2.5  # of the outer knots, as a normal score: the most extreme 0.6% at each end are held there
+FEWEST_BEYOND = 4.5  # patients outside each outer knot, so that no one extreme value places it
+TAILS = (0.006, 0.05)  # but no less or more than these shares of them
 ALIKE = 0.95  # a number that is this well correlated with its normal scores is not skewed
 
 
@@ -55,7 +56,8 @@ def _knots(x: np.ndarray, seen: np.ndarray) -> np.ndarray:
     if len(seen) <= MOST_SEGMENTS + 1:
         return seen
     segments = np.clip(len(x) // ROWS_PER_SEGMENT, 4, MOST_SEGMENTS)
-    shares = ndtr(np.linspace(-REACH, REACH, segments + 1))
+    tail = np.clip(FEWEST_BEYOND / len(x), *TAILS)
+    shares = ndtr(np.linspace(ndtri(tail), ndtri(1 - tail), segments + 1))
     knots = np.unique(np.quantile(x, shares, method="inverted_cdf"))
     if len(knots) == 1:  # nearly everyone has one value
         return seen[[0, -1]]

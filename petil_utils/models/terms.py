@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Literal, NamedTuple
@@ -59,6 +59,11 @@ class Term:
             return self.variable, self.other
         return (self.variable,)
 
+    def text(self, label: Callable[[str], str] = str) -> str:
+        """In words, given what to call each variable."""
+        wording = {"log": "log {}", "spline": "a spline in {}"}.get(self.form, "{}")
+        return wording.format(" × ".join(map(label, self.variables)))
+
 
 def variables_of(terms: Sequence[Term]) -> list[str]:
     """Every variable that some terms use, once, in order."""
@@ -71,6 +76,12 @@ class Coded(NamedTuple):
     term: Term
     layer: Layer
     names: list[str]  # of its columns, much as rms has them: age, age', size=Large, age * size=Large
+    widths: tuple[int, ...] = ()  # of an interaction's two terms
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Its columns as a table, with a dimension for each of its variables."""
+        return self.widths or (len(self.names),)
 
 
 def code_terms(terms: Sequence[Term], X: pd.DataFrame, every_level: bool = False) -> list[Coded]:
@@ -96,7 +107,7 @@ def code_terms(terms: Sequence[Term], X: pd.DataFrame, every_level: bool = False
 
 def _interaction(term: Term, first: Coded, second: Coded) -> Coded:
     names = [" * ".join(pair) for pair in product(first.names, second.names)]
-    return Coded(term, Product(first.layer, second.layer), names)
+    return Coded(term, Product(first.layer, second.layer), names, (*first.shape, *second.shape))
 
 
 def _category(term: Term, column: pd.Series, source: int, every_level: bool) -> Coded:

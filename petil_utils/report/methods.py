@@ -232,7 +232,7 @@ class Methods:
             sentences += [
                 f"The choice used the AUC and the scaled Brier score{averaged}. If no AUC was one standard error above "
                 "chance, the prevalence was recommended. Otherwise it was the first model, in an order set beforehand "
-                "from the study's own and the simplest, whose score was within one standard error of the best.",
+                "from the study's own and the simplest, whose score was within two standard errors of the best.",
                 f"Its AUC was corrected for that choice with {self.protocol.bootstraps:,} bootstrap resamples "
                 f"{self.cite('bbc')}.",
             ]

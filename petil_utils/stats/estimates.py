@@ -13,11 +13,12 @@ from scipy.special import ndtri, stdtrit
 
 from .firth import Firth, fit_firth, is_separated, profile_chi2, profile_interval
 from .metrics import Metric
-from .newton import Fit, Likelihood, maximum_likelihood
-from .rubin import NO_TEST, ChiSquared, pool, pool_likelihood_ratios, pool_wald
+from .newton import Fit, Likelihood, Objective, maximum_likelihood
+from .rubin import NO_TEST, ChiSquared, pool, pool_chi_squares, pool_likelihood_ratios, pool_wald
 
 UNIDENTIFIED = 1e6  # a variance this large, on the scale of the fitted columns, comes from the faint ridge alone
 NEARLY_NORMAL = 0.15  # below this standard error, a profile interval is the Wald interval to the digits shown
+FAR_FROM_NORMAL = 0.6  # above this one, the profile is worth its cost in every imputed table
 
 
 class Effect(NamedTuple):
@@ -68,10 +69,14 @@ class Estimates:
         """Whether variances are sandwiches over patients. Under separation those would be far too small."""
         return self.groups is not None and not self.firth
 
-    @property
-    def profiled(self) -> bool:
-        """Whether intervals and tests come from the penalised likelihood, as they should after Firth's correction."""
-        return self.firth and len(self.fits) == 1
+    def _profiles(self, contrasts: np.ndarray, least_error: float) -> list[Objective]:
+        """The penalised likelihoods, if some contrasts should be judged by them and not by Wald's approximation."""
+        if len(self.fits) > 1:
+            least_error = FAR_FROM_NORMAL
+        variances = np.diag(contrasts @ self._inverse_information[0] @ contrasts.T)
+        if self.firth and variances.max() > least_error**2:
+            return [Firth(each) for each in self.likelihoods]
+        return []
 
     @cached_property
     def _inverse_information(self) -> np.ndarray:
@@ -108,22 +113,24 @@ class Estimates:
     def effect(self, contrast: np.ndarray) -> Effect | None:
         """As ``wald``, but with a profile interval after Firth's correction."""
         effect = self.wald(contrast)
-        if not effect or not self.profiled or effect.error < NEARLY_NORMAL:
+        profiles = self._profiles(contrast[None], NEARLY_NORMAL)
+        if not (effect and profiles):
             return effect
-        low, high = profile_interval(Firth(self.likelihoods[0]), self.fits[0], contrast)
+        low, high = profile_interval(profiles, self.fits, contrast)
         return effect._replace(low=low, high=high)
 
     def test(self, contrasts: np.ndarray) -> ChiSquared:
         """The joint test that each row of ``contrasts``, times the coefficients, is zero."""
         if not len(contrasts) or not all(map(self._is_estimable, contrasts)):
             return NO_TEST
-        if self.profiled:
-            return ChiSquared.of(profile_chi2(Firth(self.likelihoods[0]), self.fits[0], contrasts), len(contrasts))
+        if profiles := self._profiles(contrasts, 0):
+            statistics = [profile_chi2(profile, fit, contrasts) for profile, fit in zip(profiles, self.fits)]
+            return pool_chi_squares(np.array(statistics), len(contrasts))
         return pool_wald(self._coefs @ contrasts.T, contrasts @ self._covariances @ contrasts.T, self._complete_df)
 
     def against(self, smaller: Estimates, added: np.ndarray) -> tuple[str, ChiSquared]:
         """The name and result of the test of a model within this one, which lacks the coefficients in ``added``."""
-        if self.profiled:
+        if self._profiles(added, 0):
             return "penalised likelihood-ratio test", self.test(added)
         if self.firth or self.robust:
             return "Wald test", self.test(added)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import null_space
 from scipy.optimize import brentq
+from scipy.special import ndtr, ndtri
 
 from .metrics import Z95
 from .newton import FAINT, Fit, Likelihood, Objective, maximum_likelihood, minimise
@@ -82,19 +83,29 @@ def profile_chi2(objective: Objective, fit: Fit, contrasts: np.ndarray, value: f
     return max(2 * (restricted.loss - fit.loss), 0.0)
 
 
-def profile_interval(objective: Objective, fit: Fit, contrast: np.ndarray) -> tuple[float, float]:
-    """The values of a contrast that a likelihood-ratio test would not reject at 5%."""
-    estimate = contrast @ fit.coef
-    error = np.sqrt(contrast @ np.linalg.solve(fit.hessian, contrast))
+def profile_interval(objectives: list[Objective], fits: list[Fit], contrast: np.ndarray) -> tuple[float, float]:
+    """The values of a contrast that a likelihood-ratio test would not reject at 5%.
 
-    def excess(errors: float) -> float:
-        return np.sqrt(profile_chi2(objective, fit, contrast[None], estimate + errors * error)) - Z95
+    With an objective for each imputed table, their profiles are combined as probabilities, as in logistf's
+    ``CLIP.confint`` (Heinze, Ploner and Beyea, 2013).
+    """
+    estimate = np.mean([contrast @ fit.coef for fit in fits])
+    error = np.sqrt(contrast @ np.linalg.solve(fits[0].hessian, contrast))
+
+    def normal_score(errors: float) -> float:
+        value = estimate + errors * error
+        roots = [
+            np.sign(value - contrast @ fit.coef) * np.sqrt(profile_chi2(objective, fit, contrast[None], value))
+            for objective, fit in zip(objectives, fits)
+        ]
+        return ndtri(ndtr(np.clip(roots, -7, 7)).mean())
 
     def limit(side: float) -> float:
         inside = 0.0
         for outside in side * 2.0 ** np.arange(1, 7):
-            if excess(outside) > 0:
-                return estimate + error * brentq(excess, inside, outside, xtol=1e-6)
+            if side * normal_score(outside) > Z95:
+                errors = brentq(lambda errors: side * normal_score(errors) - Z95, inside, outside, xtol=1e-5)
+                return estimate + errors * error
             inside = outside
         return side * np.inf
 

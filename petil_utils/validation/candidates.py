@@ -20,6 +20,7 @@ from .recipes import PetilModel
 from .targets import Sample
 
 NO_PREDICTORS, OWN, DEFAULT, RIVAL, FOREST, ENSEMBLE = range(6)  # ranks, in the order that the rule prefers
+MOST_TERMS_NAMED = 12
 RELEVANCE = {"death": 0.003, "recurrence": 0.006}  # the cystectomy paper's limits on mutual information
 
 
@@ -207,17 +208,23 @@ def own_label(data: Data, model: Declared) -> str:
     return f"{kinds[model.kind]} '{model.name}'"
 
 
-def _how(data: Data, model: Declared, outcome: str) -> str:
-    family = "logistic" if outcome == "outcome" else "Cox"
-    variables = ", ".join(map(data.label, model.variables))
+def _how(data: Data, model: Declared) -> str:
+    scores = data.cohort.values[[name for name in model.variables if name in data.scores]]
+    if gaps := scores.isna().any(axis="columns").sum():
+        return f"{_made_of(data, model)}; a typical value stands in for the {gaps:,} missing"
+    return _made_of(data, model)
+
+
+def _made_of(data: Data, model: Declared) -> str:
     if model.kind == "risk":
-        return f"{variables} as recorded, not refitted"
+        return f"the recorded {', '.join(map(data.label, model.variables))}, not refitted"
+    terms = ", ".join(term.text(data.label) for term in model.terms)
+    if len(model.terms) > MOST_TERMS_NAMED:
+        terms = f"{len(model.terms)} terms"
     if model.kind == "equation":
-        return f"a {family} equation in {variables}, not refitted"
-    if model.variables == data.predictors and len(model.variables) > 6:
-        variables = "all the predictors"
+        return f"an equation in {terms}, not refitted"
     penalties = {"none": "", "ridge": "; ridge penalty by marginal likelihood", "lasso": "; lasso by corrected AIC"}
-    return f"{family} regression on {variables}{penalties[model.penalty]}"
+    return f"regression on {terms}{penalties[model.penalty]}"
 
 
 def built_in(timed: bool) -> list[Candidate]:
@@ -234,9 +241,7 @@ def candidates_for(data: Data, outcome: str, declared: list[Declared]) -> list[C
     """
     study = data.study
     serving = built_in(timed=outcome != "outcome")
-    serving += [
-        replace(own_model(each), label=own_label(data, each), how=_how(data, each, outcome)) for each in declared
-    ]
+    serving += [replace(own_model(each), label=own_label(data, each), how=_how(data, each)) for each in declared]
     usable = [name for name in study.baselines if name in data.predictors]
     baselines = [replace(baseline(name), label=f"{data.label(name)} alone") for name in usable]
     _refuse_bad_names(study, [each.name for each in baselines])

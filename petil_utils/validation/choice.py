@@ -13,6 +13,8 @@ from ..study import derive_seed
 from .refit import Refit
 from .targets import Sample, Target
 
+MARGIN = 2  # standard errors. With one, the luckiest of several rivals too often displaces a better model
+
 
 @dataclass(repr=False)
 class Comparison:
@@ -43,7 +45,7 @@ class Comparison:
         """The rule, which takes each model's AUC and scaled Brier score.
 
         If no AUC is a standard error above the prevalence's, it is the prevalence. Otherwise it is the model of
-        lowest rank whose scaled Brier score is within a standard error of the best; of equal ranks, the better.
+        lowest rank whose scaled Brier score is within two standard errors of the best; of equal ranks, the better.
         """
         informed = [number for number, name in enumerate(self.ranks) if name != "prevalence"]
         prevalence = self.models.index("prevalence")
@@ -51,7 +53,7 @@ class Comparison:
         if aucs[best] - aucs[prevalence] <= self._auc_errors[best, prevalence] + 1e-12:
             return prevalence
         best = max(informed, key=lambda i: briers[i])
-        close = [i for i in informed if briers[best] - briers[i] <= self._brier_errors[best, i] + 1e-12]
+        close = [i for i in informed if briers[best] - briers[i] <= MARGIN * self._brier_errors[best, i] + 1e-12]
         return min(close, key=lambda i: (self.ranks[self.models[i]], -round(briers[i], 9), -i))
 
     @cached_property

@@ -144,8 +144,8 @@ def test_the_printed_equation_gives_the_saved_models_risks(out, tmp_path):
     )
     columns, x = dict(zip([HOSTILE[0], HOSTILE[1], HOSTILE[3]], ["age", "bmi", "positive_nodes"])), 0
     for term, coefficient in json.loads((out / "results.json").read_text())["resampling"]["equation"].items():
-        if logged := re.fullmatch(r"ln\(1 \+ (.*) / (.*)\)", term):
-            x += coefficient * np.log1p(table[columns[logged[1]]] / float(logged[2]))
+        if held := re.fullmatch(r"(.*), held between (.*) and (.*)", term):
+            x += coefficient * table[columns[held[1]]].clip(float(held[2]), float(held[3]))
         elif ": 1 if " in term:
             x += coefficient * (table["kind"] == term.partition(": 1 if ")[2])
         else:

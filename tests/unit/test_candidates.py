@@ -35,7 +35,7 @@ def analyse(load, table, tmp_path):
 def test_compare_switches_off_models_and_their_chapters(analyse):
     analysis = analyse(outcome="recurred", compare=["cox", "lasso"])
     assert list(analysis.candidates("outcome")) == ["prevalence", "lasso"]
-    assert list(analysis.final("death").models) == ["prevalence", "lasso", "cox"]
+    assert list(analysis.final("death").models) == ["prevalence", "cox", "lasso"]
     assert list(notebooks_for(analysis.study)) == [1, 9, 10, 12, 13, 15, 16]
 
 
@@ -165,13 +165,14 @@ def test_a_death_coded_as_competing_counts_in_a_composite(analyse, table):
     assert analysis.data.cohort.outcomes["recurrence"].tolist() == (table["recurred"] | table["dead"]).tolist()
 
 
-def test_a_curve_that_only_a_flexible_model_finds(analyse, table):
-    hazard = np.exp(1.5 * ((table["age"] - table["age"].median()) / 11) ** 2)
+def test_an_interaction_that_only_a_flexible_model_finds(analyse, table):
+    age, bmi = (table[name].fillna(table[name].median()) for name in ("age", "bmi"))
+    hazard = np.exp(2 * np.sign((age - age.median()) * (bmi - bmi.median())))
     rows = table.assign(os_days=np.ceil(np.random.default_rng(0).exponential(3_000 / hazard)).clip(max=4_000))
     rows["dead"] = rows["os_days"] < 4_000
-    analysis = analyse(rows, predictors={"age": "numeric"}, compare=["cox", "meta"])
+    analysis = analyse(rows, predictors={"age": "numeric", "bmi": "numeric"}, compare=["cox", "meta"])
     assert analysis.comparison().recommended == "meta" and analysis.permutation_test().models == ["cox", "meta"]
-    plain = analyse(rows, predictors={"age": "numeric"}, compare=["cox"])
+    plain = analyse(rows, predictors={"age": "numeric", "bmi": "numeric"}, compare=["cox"])
     plain.add_candidate("knn", KNeighborsClassifier(25))
     assert plain.comparison().scores[Target("death", 3)].auc("knn").low > 0.6
     assert plain.comparison().recommended != "knn"

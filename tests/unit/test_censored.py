@@ -10,10 +10,12 @@ from scipy.special import expit, logit
 
 from petil_utils.cohort.load import load_data
 from petil_utils.models.cox import CoxRisk
+from petil_utils.models.terms import Term
 from petil_utils.stats.censored_truth import CensoredTruth
 from petil_utils.stats.censoring import cumulative_incidence
-from petil_utils.stats.cox import RiskSets, fit_cox
+from petil_utils.stats.cox import Cox
 from petil_utils.stats.metrics import Z95, Metric
+from petil_utils.stats.newton import maximum_likelihood
 from petil_utils.stats.pooling import pool_centres
 from petil_utils.study import load_study
 
@@ -29,7 +31,7 @@ def simulated(seed, n=300, causes=1):
 def test_cox_matches_lifelines_under_ties(seed):
     Z, years, status = simulated(seed)
     theirs = CoxPHFitter().fit(pd.DataFrame(Z).assign(t=years, e=status), "t", "e")
-    ours = fit_cox(Z, RiskSets(years, status))
+    ours = maximum_likelihood(Cox.of(Z, years, status))
     np.testing.assert_allclose(ours.coef, theirs.params_, atol=1e-4)
     np.testing.assert_allclose(np.linalg.inv(ours.hessian), theirs.variance_matrix_, atol=1e-5)
     assert -ours.loss == pytest.approx(theirs.log_likelihood_)
@@ -56,21 +58,15 @@ def test_concordance_matches_a_count_of_all_pairs(seed):
     assert found["harrell_c"].estimate == pytest.approx(np.average(right, weights=pairs > 0))
 
 
-def stratos_terms(values):
-    nodes = values["nodes"].clip(upper=19)
-    cubes = [np.maximum(nodes - knot, 0) ** 3 for knot in (0, 1, 9)]
-    bend = (cubes[0] - cubes[1] * 9 / 8 + cubes[2] / 8) / 81
-    return pd.get_dummies(values[["size", "grade"]], drop_first=True, dtype=float).assign(nodes=nodes, bend=bend)
-
-
 def test_the_stratos_model_scores_in_gbsg_as_it_does_in_r(real):
     data = load_data(load_study("stratos"))
     ours, theirs = data.cohort, data.external["GBSG"]
     assert (ours.outcomes["recurrence"].sum(), theirs.outcomes["recurrence"].sum(), data.cautions) == (1275, 285, [])
-    model = CoxRisk([5], 0, "none").fit(stratos_terms(ours.values), *ours.outcomes.iloc[:, ::-1].to_numpy().T)
-    assert model.coef_.ravel() == pytest.approx([0.341842, 0.573555, 0.361710, 0.303965, -0.811167], abs=2e-6)
+    terms = [Term("size"), Term("grade"), Term("nodes", "spline", knots=(0, 1, 9), cap=19)]
+    model = CoxRisk([5], terms, "none").fit(ours.values, *ours.outcomes.iloc[:, ::-1].to_numpy().T)
+    assert model.equation_.coef == pytest.approx([0.341842, 0.573555, 0.361710, 0.303965, -0.811167], abs=2e-6)
 
-    risk = model.predict_risk(stratos_terms(theirs.values)).ravel().round(12)
+    risk = model.predict_risk(theirs.values).ravel().round(12)
     truth = CensoredTruth.at(*theirs.outcomes.iloc[:, ::-1].to_numpy().T, 5)
     found = {name: metric.estimate for name, metric in truth.performance(risk, risk > 0.5).items()}
     expected = {
@@ -98,9 +94,9 @@ def test_competing_risks_match_riskregression(real):
         nodes=table["nodes"].clip(upper=19),
         high=table["grade"] == 3,
     )
-    model = CoxRisk([5, 30], 0, "none").fit(X * 1.0, years, status)
-    assert model.coef_[:, 0] == pytest.approx([-0.007138, 0.337191, 0.549012, 0.091968, 0.372332], abs=2e-6)
-    assert model.coef_[:, 1] == pytest.approx([0.128161, 0.167172, 0.407025, 0.046441, -0.034674], abs=2e-6)
+    model = CoxRisk([5], [Term(name) for name in X], "none").fit(X * 1.0, years, status)
+    assert model.equations_[0].coef == pytest.approx([-0.007138, 0.337191, 0.549012, 0.091968, 0.372332], abs=2e-6)
+    assert model.equations_[1].coef == pytest.approx([0.128161, 0.167172, 0.407025, 0.046441, -0.034674], abs=2e-6)
     risk = model.predict_risk(X * 1.0)[:, 0]
     assert (risk.mean(), risk[0]) == pytest.approx((0.402735, 0.255907), abs=2e-6)
 

@@ -10,6 +10,7 @@ from petil_utils.cohort.load import load_data
 from petil_utils.cohort.simulate import simulate_cystectomy, simulate_til
 from petil_utils.errors import InputError
 from petil_utils.study import load_study
+from petil_utils.validation.plan import make_plans
 
 DEATH = {"time": "days", "event": "dead", "unit": "days"}
 
@@ -173,7 +174,7 @@ def test_a_redundant_cox_term_is_named(load, followed):
     table = followed.join(pd.get_dummies(np.arange(60) % 3, prefix="site", dtype=int))
     sites = dict.fromkeys(["site_0", "site_1", "site_2"], "binary")
     with pytest.raises(InputError, match="'site_2' is redundant"):
-        load(table, survival=DEATH, predictors=sites, cox=list(sites))
+        make_plans(load(table, survival=DEATH, predictors=sites, cox=list(sites)))
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -6,9 +6,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.cohorts import binary_cohort
 from petil_utils import models
-from petil_utils.models.lasso import LassoLogistic
-from petil_utils.stats.association import codes
+from petil_utils.models.curves import flexible_basis
+from petil_utils.stats.logistic import Logistic
 from petil_utils.stats.metrics import auc
+from petil_utils.stats.penalties import best_lasso
 
 WEIGHTS = "a row's weight also counts in scaling, folds and the penalty, so it differs from repeating the row"
 
@@ -29,7 +30,8 @@ def expected_failures(estimator):
         models.MCCThreshold(models.KernelSVM(), 2),
         models.FastForest(20),
         models.RidgeLogistic(),
-        LassoLogistic(),
+        models.LassoLogistic(),
+        models.LogisticRisk(),
         models.MetaClassifier(2),
     ],
     expected_failed_checks=expected_failures,
@@ -72,9 +74,11 @@ def test_many_levels_alone_are_not_collinearity(seed):
 
 def test_the_lasso_solves_scikit_learns_problem_and_drops_noise():
     X, y = binary_cohort(400, 20, 0)
-    ours = LassoLogistic().fit(X, y)
-    theirs = LogisticRegression(l1_ratio=1, C=1 / ours.penalty_, solver="saga", tol=1e-9, max_iter=10_000)
+    basis = flexible_basis(X)
+    ours = best_lasso(Logistic.of(basis.columns(), y), basis.kinds)
+    theirs = LogisticRegression(l1_ratio=1, C=1 / ours.penalty[-1], solver="saga", tol=1e-9, max_iter=10_000)
     if "penalty" in theirs.get_params() and theirs.penalty == "l2":  # before scikit-learn 1.8
         theirs.set_params(penalty="elasticnet")
-    np.testing.assert_allclose(ours.coef_, theirs.fit(ours.design_(codes(X)), y).coef_[0], atol=2e-3)
-    assert np.all(ours.coef_[:2] > 0) and np.mean(ours.coef_[4:] == 0) > 0.4
+    np.testing.assert_allclose(ours.coef[1:], theirs.fit(basis.columns(), y).coef_[0], atol=2e-3)
+    assert np.all(models.LassoLogistic().fit(X, y).equation_.freedom[:2] > 0)
+    assert np.mean(ours.coef[1:][basis.owners >= 4] == 0) > 0.4

@@ -7,7 +7,7 @@ import pytest
 from petil_utils.analysis import Analysis
 from petil_utils.cohort.load import load_data
 from petil_utils.cohort.simulate import demo_tables, simulate_cystectomy
-from petil_utils.models.inference import impute_for_inference
+from petil_utils.models.inference import Incomplete, impute_for_inference
 from petil_utils.models.meta import filter_predictors, oversample
 from petil_utils.report import findings
 from petil_utils.stats.censoring import cumulative_incidence
@@ -84,7 +84,7 @@ def test_imputations_for_inference_keep_an_effect_and_differ():
     rng = np.random.default_rng(0)
     x = rng.normal(size=2_000)
     y, X = x + rng.normal(size=2_000), pd.DataFrame({"x": np.where(rng.random(2_000) < 0.5, np.nan, x)})
-    slopes = [np.polyfit(impute_for_inference((X, y[:, None]), seed)["x"], y, 1)[0] for seed in range(8)]
+    slopes = [np.polyfit(impute_for_inference(Incomplete(X, y[:, None]), seed)["x"], y, 1)[0] for seed in range(8)]
     assert np.mean(slopes) == pytest.approx(1, abs=0.06) and np.std(slopes) > 0.005
 
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from lifelines import AalenJohansenFitter, KaplanMeierFitter
 from scipy import stats
+from scipy.special import expit, logit
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
@@ -10,6 +11,7 @@ from petil_utils.stats import association, censoring, sample_size
 from petil_utils.stats.comparison import HeldOut, Prediction, Scores, selection_stability
 from petil_utils.stats.logistic import fit_logistic, with_intercept
 from petil_utils.stats.metrics import Truth
+from petil_utils.stats.rubin import pool
 from petil_utils.validation.choice import Comparison
 from petil_utils.validation.targets import Target
 
@@ -109,7 +111,7 @@ def test_censoring_weights_recover_kaplan_meier_under_ties(seed):
 
 
 def test_rubins_rules_on_a_case_worked_by_hand():
-    pooled = censoring.rubin(np.array([[1.0], [2.0], [3.0]]), np.full((3, 1), 4.0))
+    pooled = pool(np.array([1.0, 2.0, 3.0]), np.full(3, 4.0), complete_df=1e12)
     assert np.ravel(pooled) == pytest.approx([2, np.sqrt(4 + 4 / 3), 2 * (1 + 3) ** 2])
 
 
@@ -130,13 +132,16 @@ def test_two_nominal_columns_have_cramers_v():
 
 
 def held_out(rows, trained_on, risks):
-    return HeldOut(rows, trained_on, {name: Prediction(risk, risk > 0) for name, risk in risks.items()})
+    """``risks`` are log odds."""
+    return HeldOut(rows, trained_on, {name: Prediction(expit(score), score > 0) for name, score in risks.items()})
 
 
 def scores(signals, seed=0):
     rng = np.random.default_rng(seed)
     y = np.arange(200) % 2
-    risks = {"prevalence": np.zeros(200)} | {name: s * y + rng.normal(size=200) for name, s in signals.items()}
+    risks = {"prevalence": np.zeros(200)} | {
+        name: s * (s * (y - 0.5) + rng.normal(size=200)) for name, s in signals.items()
+    }
     folds = [
         held_out(rows, 160, {name: risk[rows] for name, risk in risks.items()})
         for rows in np.arange(200).reshape(5, -1)
@@ -154,7 +159,7 @@ def test_a_complex_model_is_recommended_only_when_clearly_better():
     tied = scores({"logistic": 1, "petil": 1})
     for fold, gain in zip(tied.folds, [0.5, -0.3, 0.5, -0.3, 0.1]):
         logistic = fold.predictions["logistic"]
-        fold.predictions["petil"] = logistic._replace(risk=logistic.risk + gain * (fold.rows % 2))
+        fold.predictions["petil"] = logistic._replace(risk=expit(logit(logistic.risk) + gain * (fold.rows % 2)))
     assert tied.difference("petil", "logistic").estimate > 0 and choice(tied).recommended == "logistic"
 
 

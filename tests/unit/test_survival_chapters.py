@@ -1,11 +1,5 @@
 """Gray's test, the numbers at risk, and the chapters on curves and hazard ratios, whose cells run in this process."""
 
-import json
-import re
-import warnings
-from dataclasses import dataclass, field
-
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,60 +7,12 @@ import pytest
 from petil_utils.report import show
 from petil_utils.report.survival.at_risk import add_numbers_at_risk
 from petil_utils.stats.gray import gray_test
-from petil_utils.study import HOME
+from tests.chapters import run
 
 CURVES = "09_survival"
 COX = "12_regression"
 DEATH = {"time": "years", "event": "died", "unit": "years"}
 RECURRENCE = {"time": "free_years", "event": "recurred", "unit": "years"}
-
-
-@dataclass
-class Report:
-    text: str = ""
-    figures: list = field(default_factory=list)
-    tables: dict = field(default_factory=dict)
-    results: dict = field(default_factory=dict)
-
-
-def merge(into, more):
-    for key, value in more.items():
-        if isinstance(value, dict) and key in into:
-            merge(into[key], value)
-        else:
-            into[key] = value
-
-
-def run(study, *chapters):
-    """Execute chapters without drawing their figures."""
-    report = Report()
-
-    def published(data, metadata):
-        report.text += data["text/html"]
-        item = metadata["petil"]
-        if item["kind"] == "Table":
-            report.tables[item["name"]] = pd.DataFrame(item["rows"], columns=item["header"])
-
-    def figure(name, fig, caption):
-        report.figures.append(name)
-        report.text += f" {caption} "
-
-    def record(**results):
-        merge(report.results, json.loads(json.dumps(show._plain(results))))
-
-    with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
-        warnings.simplefilter("error", RuntimeWarning)
-        patch.setattr(show, "publish_display_data", published)
-        patch.setattr(show, "figure", figure)
-        patch.setattr(show, "record", record)
-        for chapter in chapters:
-            names = {"study": str(study), "settings": []}
-            for cell in nbformat.read(HOME / "notebooks" / f"{chapter}.ipynb", 4).cells:
-                if cell.cell_type == "code" and "parameters" not in cell.metadata.get("tags", []):
-                    exec(compile(cell.source, f"{chapter} {cell.id}", "exec"), names)
-    assert not re.search(r"\b(nan|(of|for|in) None)\b", report.text)
-    assert len(set(report.figures)) == len(report.figures)
-    return report
 
 
 def tied_cohort(seed, patients, groups):

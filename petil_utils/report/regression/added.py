@@ -63,15 +63,12 @@ def nested_fits(extension: Extension, fits: dict[Model, Regression]) -> list[tup
 
 def new_coefficients(smaller: Regression, larger: Regression) -> np.ndarray:
     """The contrasts that pick out what only the larger model has: new terms, and the cubic parts of new splines."""
-    inherited = [each.term.variables for each in smaller.coded]
-    widths_before = {each.term.variable: len(each.names) for each in smaller.model.main_terms}
-    widths = {each.term.variable: len(each.names) for each in larger.model.main_terms}
+    inherited = {each.term.variables: each.shape for each in smaller.coded}
     wanted = []
     for each in larger.coded:
-        shape = [widths[name] for name in each.term.variables]
-        is_new = np.ones(shape, bool)
+        is_new = np.ones(each.shape, bool)
         if each.term.variables in inherited:
-            is_new[tuple(slice(widths_before[name]) for name in each.term.variables)] = False
+            is_new[tuple(map(slice, inherited[each.term.variables]))] = False
         wanted += is_new.ravel().tolist()
     return larger.selector(wanted)
 
@@ -106,14 +103,9 @@ def title(analysis: Analysis, extension: Extension) -> str:
 
 
 def test_sentence(larger: Regression, smaller: Regression, name: str, test: ChiSquared) -> str:
-    label = larger.model.data.label
-    before = {term.variables: term.form for term in smaller.model.terms}
-    additions = []
-    for term in larger.model.terms:
-        if term.variables not in before:
-            additions.append(" × ".join(map(label, term.variables)))
-        elif before[term.variables] != term.form:
-            additions.append(f"a spline for {label(term.variable)}")
+    before = [(term.variables, term.form) for term in smaller.model.terms]
+    new = [term for term in larger.model.terms if (term.variables, term.form) not in before]
+    additions = [term.text(larger.model.data.label) for term in new]
     pooled = f", pooled over {larger.imputations} imputations," if larger.imputations > 1 else ""
     return (
         f"For {larger.model.response.label}, the {name} for adding {listing(additions)}{pooled} gives a chi-squared "

@@ -67,9 +67,20 @@ class Regression:
         """Whether a variable matters at all."""
         return self.estimates.test(self.selector(self.columns_of(variable)))
 
-    def test_term(self, term: Coded, skip: int = 0) -> ChiSquared:
-        """Whether one term's own columns matter. Skipping a spline's first tests whether it is a straight line."""
-        wanted = [each.term == term.term and k >= skip for each in self.coded for k in range(len(each.names))]
+    def test_term(self, term: Coded) -> ChiSquared:
+        """Whether one term's own columns matter."""
+        wanted = [each.term == term.term for each in self.coded for _ in each.names]
+        return self.estimates.test(self.selector(wanted))
+
+    def test_bend(self, variable: str) -> ChiSquared:
+        """Whether a spline is more than a line: the test of its cubic parts, in its interactions too."""
+        wanted = []
+        for each in self.coded:
+            cubic = np.zeros(each.shape, bool)
+            if variable in each.term.variables:
+                position_in_spline = np.indices(each.shape)[each.term.variables.index(variable)]
+                cubic = position_in_spline > 0
+            wanted += cubic.ravel().tolist()
         return self.estimates.test(self.selector(wanted))
 
     def coefficients(self) -> dict[str, Effect | None]:

@@ -92,7 +92,7 @@ def residual_figure(fit: Regression, drift: Drift) -> tuple[Figure, str]:
 
     terms = list(columns_by_term(fit).items())
     least_likely = np.argsort([test.p for test in drift.by_term.values()], kind="stable")[:MOST_PANELS]
-    fig, axes = panels(len(least_likely), 3, 2.1, sharex=True)
+    fig, axes = panels(len(least_likely), 3, 2.1)
     for ax, term in zip(axes, np.sort(least_likely)):
         label, columns = terms[term]
         ax.axhline(0, color="0.3", lw=0.6)

@@ -36,8 +36,7 @@ class Bend(NamedTuple):
 
     @staticmethod
     def of(term: Coded, bent: Regression) -> Bend:
-        """The test is of the spline's cubic parts, which follow its line."""
-        return Bend(term, bent.test_term(term, skip=1), curve(bent, term, {}))
+        return Bend(term, bent.test_bend(term.term.variable), curve(bent, term, {}))
 
 
 def straight_terms(model: Model) -> list[Coded]:

@@ -83,10 +83,10 @@ def _variable_lines(
     lines[0].tests = {kind: fit.test(name) for kind, fit in fits.items()}
 
     if isinstance(term.layer, Spline):
-        tests = {kind: fit.test_term(term, skip=1) for kind, fit in fits.items()}
+        tests = {kind: fit.test_bend(name) for kind, fit in fits.items()}
         lines.append(Line(label, "Non-linearity", tests=tests))
     if whole and column[model.rows].isna().any():
-        lines.append(Line(label, "Missing, and imputed", **_counts(model, column.isna())))
+        lines.append(Line(label, "Missing", **_counts(model, column.isna())))
     return lines
 
 

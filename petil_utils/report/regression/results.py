@@ -8,6 +8,7 @@ from ...stats.estimates import Effect
 from ...stats.rubin import ChiSquared
 from ..show import record
 from .added import Extension, Gains
+from .figures import splines
 from .fitted import Regression
 from .hazards import Drift
 from .linearity import Bend
@@ -52,6 +53,7 @@ def record_fit(fit: Regression, lines: list[Line], complete: Regression | None, 
         complete_case=complete and _fit(complete),
         ratios=ratios,
         variables={name: fit.test(name)._asdict() for name in model.variables},
+        non_linearity={each.term.variable: fit.test_bend(each.term.variable)._asdict() for each in splines(fit)},
         knots={each.term.variable: each.layer.knots for each in fit.coded if hasattr(each.layer, "knots")},
         apparent_c=fit.apparent_c(),
     )

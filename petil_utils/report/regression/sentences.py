@@ -79,18 +79,11 @@ def separation(fit: Regression | None, alone: Iterable[Regression], complete: Re
         corrected.append(f"the unadjusted model of {labels}")
     if not corrected:
         return []
-    said = [
+    return [
         f"There is separation in {listing(corrected)}: some terms predict part of the outcome perfectly, so that an "
-        "ordinary ratio would be zero or infinite. Firth's correction is used there."
+        "ordinary ratio would be zero or infinite. Firth's correction is used there, with intervals and P values from "
+        "the profile of the penalised likelihood wherever a normal approximation would be poor."
     ]
-    firth = [each for each in (fit, complete, *separated) if each and each.estimates.firth]
-    if any(each.estimates.profiled for each in firth):
-        said.append("Its intervals and P values come from the profile of the penalised likelihood.")
-        if not all(each.estimates.profiled for each in firth):
-            said[-1] = (
-                "Unless they are pooled over imputations, its intervals and P values are profile likelihood ones."
-            )
-    return said
 
 
 def apparent(fit: Regression, horizons: list[float]) -> list[str]:

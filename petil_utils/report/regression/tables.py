@@ -12,26 +12,34 @@ from .fitted import Regression
 from .ratios import ADJUSTED, COMPLETE, UNADJUSTED, Line
 from .specification import Model
 
+TITLES = {UNADJUSTED: "Unadjusted", ADJUSTED: "Adjusted", COMPLETE: "Complete cases:"}
+P_TITLES = {UNADJUSTED: "P (unadj.)", ADJUSTED: "P (adj.)"}
+
+
+def _ratio(value: float) -> str:
+    if 0.05 < value < 100:
+        return fixed(value)
+    return figures(float(f"{value:.2g}"))
+
 
 def ratio_text(effect: Effect | None) -> str:
-    """To two decimals, or to three figures where those would hide it."""
+    """To two decimals, or to two figures if it is very small or large."""
     if effect is None:
         return NOT_ESTIMABLE
-    estimate, low, high = (fixed(value) if 0.05 < value < 100 else figures(value) for value in effect.ratio)
+    estimate, low, high = (_ratio(value) for value in effect.ratio)
     return f"{estimate} ({low} to {high})"
 
 
 def _cells(model: Model, line: Line, kinds: list[str]) -> dict[str, str]:
     short = "HR" if model.response.timed else "OR"
-    titles = {UNADJUSTED: "Unadjusted", ADJUSTED: "Adjusted", COMPLETE: "Complete-case"}
     cells = {"Variable": line.variable, "Level or step": line.text, "Patients": "", "Events": ""}
     if line.patients is not None:
         cells |= {"Patients": f"{line.patients:,}", "Events": f"{line.events:,}"}
     for kind in kinds:
         ratio = ratio_text(line.effects[kind]) if kind in line.effects else ""
-        cells[f"{titles[kind]} {short} (95% CI)"] = "Reference" if line.reference else ratio
-        if kind != COMPLETE:
-            cells[f"{titles[kind]} P"] = p_value(line.tests[kind].p) if kind in line.tests else ""
+        cells[f"{TITLES[kind]} {short} (95% CI)"] = "Reference" if line.reference else ratio
+        if kind in P_TITLES:
+            cells[P_TITLES[kind]] = p_value(line.tests[kind].p) if kind in line.tests else ""
     return cells
 
 
@@ -91,7 +99,7 @@ def overview(models: list[Model]) -> tuple[pd.DataFrame, str]:
         (
             capital(model.label),
             capital(model.response.label),
-            listing((" × ".join(map(model.data.label, term.variables)) for term in model.terms), 30),
+            listing((term.text(model.data.label) for term in model.terms), 30),
             model.parameters,
             f"{model.events:,}",
         )
