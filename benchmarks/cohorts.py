@@ -18,10 +18,32 @@ def binary_cohort(
     share of cells left empty at random.
     """
     rng = np.random.default_rng(seed)
+    X, score = _predictors(n, p, rng, signal, missing)
+    return X, (rng.random(n) < expit(score - 0.3)).astype(int)
+
+
+def timed_cohort(
+    n: int, p: int, seed: int, signal: str = "linear", missing: float = 0.0, competing: bool = False, lost: bool = True
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The same predictors, with a status and years of follow-up. Hazards are proportional.
+
+    By three years about 40% have the event. If any are ``lost``, 30% would be by then; a competing event takes 15%.
+    """
+    rng = np.random.default_rng(seed)
+    X, score = _predictors(n, p, rng, signal, missing)
+    censored = rng.uniform(0, 10, n) if lost else np.full(n, 10.0)
+    event = rng.exponential(6 * np.exp(-0.7 * score))
+    other = rng.exponential(15, n) if competing else np.full(n, np.inf)
+    times = np.column_stack([censored, event, other])
+    return X, times.argmin(axis=1), times.min(axis=1)
+
+
+def _predictors(
+    n: int, p: int, rng: np.random.Generator, signal: str, missing: float
+) -> tuple[pd.DataFrame, np.ndarray]:
     shared = rng.normal(size=(n, 1))
     own = rng.normal(size=(n, max(p, 4)))  # the signal needs four columns, even if fewer are shown
     Z = 0.4 * shared + 0.92 * own
-    risk = expit(_score(Z, signal) - 0.3)
 
     X = pd.DataFrame(Z[:, :p]).add_prefix("x")
     for j, name in enumerate(X):
@@ -29,9 +51,7 @@ def binary_cohort(
             X[name] = pd.Categorical.from_codes(np.digitize(X[name], [-0.5, 0.6]), ["a", "b", "c"])
         elif j % 3 == 2:
             X[name] = np.exp(X[name])
-    X = X.mask(rng.random(X.shape) < missing)
-    y = (rng.random(n) < risk).astype(int)
-    return X, y
+    return X.mask(rng.random(X.shape) < missing), _score(Z, signal)
 
 
 def _score(Z: np.ndarray, signal: str) -> np.ndarray:

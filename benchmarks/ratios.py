@@ -36,7 +36,7 @@ from petil_utils.work import Work
 
 from . import baselines
 from .cohorts import binary_cohort
-from .simulation import binary_job
+from .permutations import binary_job
 
 
 def timed(function: Callable[..., Any], *args: Any) -> tuple[float, Any]:

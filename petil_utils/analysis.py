@@ -136,6 +136,7 @@ class Analysis:
             ours.models |= theirs.models
             for target, held_out in theirs.held_out.items():
                 ours.held_out[target].predictions |= held_out.predictions
+                ours.held_out[target].probes |= held_out.probes
         return refits
 
     @staticmethod

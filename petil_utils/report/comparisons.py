@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,11 @@ class Evidence(NamedTuple):
     risks: dict[str, np.ndarray]
     performance: dict[str, Metrics]
     final: str
+    instability: dict[str, float] = {}  # of each model, in cross-validation
+
+    def truth_for(self, model: str) -> Truth:
+        """The outcomes as they score one model."""
+        return replace(self.truth, instability=self.instability.get(model, 0.0))
 
 
 def held_out_evidence(analysis: Analysis) -> dict[Target, Evidence]:
@@ -43,7 +49,8 @@ def held_out_evidence(analysis: Analysis) -> dict[Target, Evidence]:
             for model in set(performance) - {final}:
                 performance[model]["gap"] = scores.difference(model, final)
             risks = {model: scores.risk(model) for model in scores.models}
-            found[target] = Evidence(scores.truth, risks, performance, final)
+            instability = {model: scores.instability(model) for model in scores.models}
+            found[target] = Evidence(scores.truth, risks, performance, final, instability)
     return found
 
 
@@ -141,7 +148,7 @@ def auc_figure(analysis: Analysis, outcome: str) -> tuple[Figure, str]:
     fig.supxlabel("AUC in held-out patients", size=8.5)
     patients = count(len(comparison.scores[comparison.main].scored), "patient")
     caption = (
-        f"AUC of each model with every step refitted in each fold ({patients}), with 95% bootstrap intervals. The "
+        f"AUC of each model with every step refitted in each fold ({patients}), with 95% intervals. The "
         f"dashed line is chance. The diamond is the final model: {model_name(analysis, final)}."
     )
     return fig, caption
@@ -152,7 +159,7 @@ def final_model_figure(analysis: Analysis, evidence: dict[Target, Evidence], whe
     several = len(evidence) > 1
     fig, axes = panels(2 * len(evidence), 2, 2.3 if several else 3.0)
     for left, right, (target, each) in zip(axes[::2], axes[1::2], evidence.items()):
-        plots.calibration(left, each.truth, *_styled(analysis, {each.final: each.risks[each.final]}))
+        plots.calibration(left, each.truth_for(each.final), *_styled(analysis, {each.final: each.risks[each.final]}))
         rivals = {model: risk for model, risk in each.risks.items() if model != "prevalence" or model == each.final}
         plots.decision_curve(right, each.truth, *_styled(analysis, rivals), bold=model_title(analysis, each.final))
         for ax in (left, right):
@@ -171,7 +178,7 @@ def calibration_figure(analysis: Analysis, target: Target, evidence: Evidence) -
     models = [model for model in evidence.risks if model != "prevalence"]
     fig, axes = panels(len(models), 4, 2.0 if len(models) > 2 else 3.0, sharex=True, sharey=True)
     for ax, model in zip(axes, models):
-        plots.calibration(ax, evidence.truth, *_styled(analysis, {model: evidence.risks[model]}))
+        plots.calibration(ax, evidence.truth_for(model), *_styled(analysis, {model: evidence.risks[model]}))
         ax.set(title=wrap(model_title(analysis, model), 22), xlabel="", ylabel="")
     fig.supxlabel("Predicted risk", size=8.5)
     fig.supylabel("Observed risk", size=8.5)
@@ -215,7 +222,8 @@ def horizons_figure(analysis: Analysis, evidence: dict[Target, Evidence]) -> tup
     fig, axes = _target_panels(analysis, list(evidence), 2.4 if len(evidence) > 3 else 2.9)
     lines: dict[str, Any] = {}
     for ax, each in zip(axes, evidence.values()):
-        plots.calibration(ax, each.truth, *_styled(analysis, each.risks))
+        for model, risk in each.risks.items():
+            plots.calibration(ax, each.truth_for(model), *_styled(analysis, {model: risk}))
         handles, labels = ax.get_legend_handles_labels()
         lines |= dict(zip(labels, handles))
     fig.legend(list(lines.values()), list(lines), loc="outside lower center", ncols=3)

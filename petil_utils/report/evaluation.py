@@ -111,7 +111,7 @@ def show_subgroups(name: str, where: str, data: Data, values: pd.DataFrame, trut
 
 
 def _subgroup_rows(title: str, truth: Truth, risks: plots.Risks) -> Iterable[dict[str, Any]]:
-    observed = fixed(truth.mean(truth.y).estimate) if truth.weight.any() else NOT_ESTIMABLE
+    observed = fixed(truth.observed) if truth.weight.any() else NOT_ESTIMABLE
     group = {"Subgroup": title, "Patients": len(truth.y), "Events": int(truth.y.sum()), "Observed risk": observed}
     for model, risk in risks.items():
         auc = metric_text("auc", truth.auc(risk)) if truth.fewer_class >= FEWEST_EACH else "too few"

@@ -111,7 +111,7 @@ def calibration(ax: Axes, truth: Truth, risks: Risks, colours: Colours | None = 
     for name, risk in risks.items():
         color = (colours or {}).get(name)
         if np.ptp(risk) < 0.02:
-            ax.plot(risk.mean(), truth.mean(truth.y).estimate, "o", label=name, color=color)
+            ax.plot(risk.mean(), truth.observed, "o", label=name, color=color)
         else:
             predicted, observed = truth.calibration_curve(risk)
             band(ax, predicted, *observed, label=name, color=color)
@@ -125,7 +125,7 @@ def decision_curve(ax: Axes, truth: Truth, risks: Risks, colours: Colours | None
         ax.plot(THRESHOLDS, truth.net_benefit(risk, THRESHOLDS), label=name, color=(colours or {}).get(name), lw=width)
     ax.plot(THRESHOLDS, truth.net_benefit(np.ones(len(truth.y)), THRESHOLDS), label="Act for everyone", **GUIDE)
     ax.axhline(0, color="0.3", lw=0.8, label="Act for no one")
-    observed = truth.mean(truth.y).estimate
+    observed = truth.observed
     ax.set(xlim=(0, 1), ylim=(-0.15 * observed, 1.1 * observed), xlabel="Risk threshold", ylabel="Net benefit")
 
 

@@ -41,6 +41,22 @@ class CensoredTruth(Truth):
         _, weight = outcome_at(part.years, part.status, self.horizon, self.weighted)
         return replace(part, weight=weight)
 
+    def through_weights(self, influence: np.ndarray) -> np.ndarray:
+        """A patient who is censored hands their weight to those followed longer, and so takes on their mean influence.
+
+        Leaving this out would treat the weights as known, and make intervals too wide.
+        """
+        if not self.weighted or not len(influence):
+            return influence
+        censored = (self.status == 0) & (self.years < self.horizon)
+        _, when = np.unique(np.minimum(self.years, self.horizon), return_inverse=True)
+        lost = np.bincount(when, censored)
+        at_risk = len(when) - np.bincount(when).cumsum() + lost  # of being censored, which comes after any event
+        later_influence = influence.sum() - np.bincount(when, influence).cumsum()
+        handed_on = later_influence / np.maximum(at_risk, 1)
+        expected = np.r_[0, (handed_on * lost / np.maximum(at_risk, 1)).cumsum()]
+        return influence + censored * handed_on[when] - expected[when + censored]
+
     @property
     def _competing(self) -> np.ndarray:
         return (self.status == 2) & (self.years <= self.horizon)
@@ -66,7 +82,7 @@ class CensoredTruth(Truth):
         if not compared.any():
             return None
         share = float(np.clip(right.sum() / compared.sum(), 0, 1))
-        return self._share_of_pairs(Estimate(share, 2 * (right - share * compared) / compared.sum()))
+        return self.share_of_pairs(Estimate(share, 2 * (right - share * compared) / compared.sum()))
 
     @property
     def _has_cox_slope(self) -> bool:
@@ -78,12 +94,14 @@ class CensoredTruth(Truth):
             return super()._linear_predictor(risk)
         return np.log(-np.log1p(-np.clip(risk, 1e-12, 1 - 1e-12)))
 
-    def _slope(self, score: np.ndarray) -> Estimate:
+    def _slope(self, scores: np.ndarray) -> Estimate:
         if not self._has_cox_slope:
-            return super()._slope(score)
-        cox = Cox.of(score[:, None], self.years, self.y)
+            return super()._slope(scores)
+        repeats = len(scores)
+        cox = Cox.of(scores.reshape(-1, 1), np.tile(self.years, repeats), np.tile(self.y, repeats))
         fit = maximum_likelihood(cox)
-        return Estimate(fit.coef.item(), cox.score_residuals(fit.coef).ravel() / fit.hessian.item())
+        residuals = cox.score_residuals(fit.coef).reshape(repeats, -1).sum(axis=0)
+        return Estimate(fit.coef.item(), residuals / fit.hessian.item())
 
     def _risk_among(self, rows: np.ndarray) -> float:
         if not self.weighted or not rows.any():

@@ -29,7 +29,10 @@ def life_table(time: np.ndarray, status: np.ndarray) -> LifeTable:
 
 
 def cumulative_incidence(time: np.ndarray, status: np.ndarray, at: np.ndarray) -> Metric:
-    """The Aalen-Johansen estimate with delta-method log-log intervals. Unlike lifelines', it is exact under ties."""
+    """The Aalen-Johansen estimate. Unlike lifelines', it is exact under ties.
+
+    Its interval is on the log-log scale of one minus the incidence, so with nothing competing it is Kaplan-Meier's.
+    """
     times, n, _, events, competing = life_table(time, status)
     either = events + competing
     free_before = np.r_[1.0, np.cumprod(1 - either / n)[:-1]]
@@ -45,9 +48,9 @@ def cumulative_incidence(time: np.ndarray, status: np.ndarray, at: np.ndarray) -
     index = np.searchsorted(times, at, "right")
     risk = np.r_[0.0, incidence][index]
     error = np.sqrt(np.maximum(np.r_[0.0, variance][index], 0))
-    inner = np.clip(risk, 1e-12, 1 - 1e-12)
-    power = np.exp(np.minimum(Z95 * error / (inner * -np.log(inner)), 50))
-    return Metric(risk, risk**power, risk ** (1 / power))
+    free = np.clip(1 - risk, 1e-12, 1 - 1e-12)
+    power = np.exp(np.minimum(Z95 * error / (free * -np.log(free)), 50))
+    return Metric(risk, 1 - (1 - risk) ** (1 / power), 1 - (1 - risk) ** power)
 
 
 def outcome_at(

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
-from .metrics import Metric, Truth
+from .gains import Pair
+from .metrics import Z95, Estimate, Metric, Truth
 from .ranking import weight_below
 
+SKEW = 1.3  # on noise a cross-validated measure has a long lower tail, so doubling its variance is not quite enough
 OF_ONE_RISK = ("auc", "brier", "scaled_brier", "mean_risk", "observed_expected", "calibration_intercept")
 
 
@@ -31,6 +32,7 @@ class HeldOut:
     rows: np.ndarray
     trained_on: int
     predictions: dict[str, Prediction]
+    probes: dict[str, np.ndarray] = field(default_factory=dict)  # risks for some rows that every fold predicts
 
     def risks(self) -> pd.DataFrame:
         """(row, model)."""
@@ -48,11 +50,10 @@ class Concordance(NamedTuple):
 
 
 class Resampled(NamedTuple):
-    """(resample, model): the AUC in the patients drawn and in those left out; the scaled Brier score in the first."""
+    """Each is (resample, model)."""
 
-    inside: np.ndarray
-    outside: np.ndarray
-    scaled_brier: np.ndarray
+    scaled_brier: np.ndarray  # in the patients drawn
+    auc: np.ndarray  # in those left out
 
 
 def concordance(y: np.ndarray, folds: list[HeldOut], weights: np.ndarray) -> Concordance:
@@ -85,7 +86,7 @@ class Scores:
     folds: list[HeldOut]
     bootstraps: int
     seed: int
-    blocks: bool = False  # the folds are centres or periods, so their spread is not sampling error
+    blocks: bool = False  # the folds are centres or periods, and not drawn at random
 
     @property
     def models(self) -> list[str]:
@@ -96,16 +97,41 @@ class Scores:
         """The rows that were held out at all. Validation by time never holds out the earliest."""
         return np.unique(np.concatenate([fold.rows for fold in self.folds]))
 
-    @property
+    @cached_property
     def truth(self) -> Truth:
         """The outcomes of the scored rows, each with its fold in every repeat."""
         numbers = self._by_repeat([np.full(len(fold.rows), number) for number, fold in enumerate(self.folds)])
         return replace(self.everyone[self.scored], folds=numbers, blocks=self.blocks)
 
-    @property
-    def overlap(self) -> float:
-        """Patients held out for each one trained on, which is Nadeau and Bengio's allowance for shared rows."""
-        return sum(len(fold.rows) for fold in self.folds) / sum(fold.trained_on for fold in self.folds)
+    def instability(self, model: str, other: str | None = None) -> float:
+        """How much of a measure's variance counts again, for a model or for its difference from another.
+
+        That is the share of the spread of its ranks that would change with the training patients, which the
+        jackknife gives from how the folds' models differ on the same rows. It is near zero for a clear signal, and
+        one for noise. Periods have none, as no patient teaches a model that is scored on those who taught theirs.
+        """
+        if len(self.scored) < len(self.everyone.y) and self.blocks:
+            return 0.0
+        ranks = self._probed_ranks(model)
+        if other:
+            ranks = ranks - self._probed_ranks(other)
+        if not ranks.any():
+            return 0.0
+        folds_per_repeat = len(self.folds) / len(self.truth.folds)
+        return SKEW * min(folds_per_repeat * ranks.var(axis=0).mean() / ranks.var(), 1.0)
+
+    def _probed_ranks(self, model: str) -> np.ndarray:
+        """(fold, probe), centred."""
+        ranks = pd.DataFrame([fold.probes.get(model, []) for fold in self.folds]).rank(axis="columns").to_numpy()
+        return ranks - (ranks.shape[1] + 1) / 2
+
+    def truth_for(self, model: str, other: str | None = None) -> Truth:
+        """The outcomes as they score one model, or its difference from another."""
+        return replace(self.truth, instability=self.instability(model, other))
+
+    def pair(self, before: str, after: str) -> Pair:
+        """Two models, to be compared."""
+        return Pair(self.truth_for(before, after), self.risk(before), self.risk(after))
 
     def _by_repeat(self, values: list[np.ndarray]) -> np.ndarray:
         order = np.argsort(np.concatenate([fold.rows for fold in self.folds]), kind="stable")
@@ -122,20 +148,6 @@ class Scores:
     def aucs(self) -> np.ndarray:
         return pooled_auc(self.everyone, self.folds)
 
-    @cached_property
-    def aucs_by_fold(self) -> tuple[np.ndarray, np.ndarray]:
-        """The (fold, model) AUCs, and each fold's share of the pairs."""
-        right, pairs = concordance(self.everyone.y, self.folds, self.everyone.weight[None])
-        return right[:, :, 0] / np.maximum(pairs, 1e-300), pairs.ravel() / pairs.sum()
-
-    @cached_property
-    def scaled_briers_by_fold(self) -> tuple[np.ndarray, np.ndarray]:
-        """The (fold, model) scaled Brier scores, and each fold's share of the weight."""
-        weights = [self.everyone.weight[fold.rows] for fold in self.folds]
-        totals = np.array([weight.sum() for weight in weights])
-        sums = np.array([weight @ self._scaled_briers(fold) for weight, fold in zip(weights, self.folds)])
-        return sums / np.maximum(totals, 1e-300)[:, None], totals / totals.sum()
-
     def _scaled_briers(self, fold: HeldOut) -> np.ndarray:
         """(row, model): one less the squared error, as a share of that of giving everyone the observed risk."""
         observed = np.average(self.everyone.y, weights=self.everyone.weight)
@@ -144,8 +156,7 @@ class Scores:
 
     @property
     def scaled_briers(self) -> np.ndarray:
-        by_fold, shares = self.scaled_briers_by_fold
-        return shares @ by_fold
+        return self._weighted_briers(self.everyone.weight[None]).ravel()
 
     def _weighted_briers(self, weights: np.ndarray) -> np.ndarray:
         """(model, weighting): the scaled Brier score under each row of ``weights``."""
@@ -159,82 +170,60 @@ class Scores:
         _, patient = np.unique(self.everyone.groups, return_inverse=True)
         n = patient.max() + 1
         rng = np.random.default_rng(self.seed)
-        inside = []
-        outside = []
         briers = []
+        aucs = []
         for start in range(0, self.bootstraps, 250):
             drawn = rng.multinomial(n, np.full(n, 1 / n), min(250, self.bootstraps - start))[:, patient]
-            inside.append(concordance(self.everyone.y, self.folds, drawn * self.everyone.weight).pooled())
-            outside.append(concordance(self.everyone.y, self.folds, (drawn == 0) * self.everyone.weight).pooled())
             briers.append(self._weighted_briers(drawn * self.everyone.weight))
-        return Resampled(np.hstack(inside).T, np.hstack(outside).T, np.hstack(briers).T)
-
-    def interval(self, estimate: float, resampled: np.ndarray) -> Metric:
-        """An AUC with the middle 95% of its resampled values."""
-        resampled = resampled[~np.isnan(resampled)]
-        if not len(resampled) or np.quantile(resampled, 0.025) > 1 - 1e-9:
-            return self.truth.without_spread(min(estimate, 1.0))
-        low, high = np.quantile(resampled, [0.025, 0.975])
-        return Metric(estimate, min(low, estimate), max(high, estimate))
-
-    def auc(self, model: str) -> Metric:
-        column = self.models.index(model)
-        return self.interval(self.aucs[column], self.resampled.outside[:, column])
+            aucs.append(concordance(self.everyone.y, self.folds, (drawn == 0) * self.everyone.weight).pooled())
+        return Resampled(np.hstack(briers).T, np.hstack(aucs).T)
 
     @cached_property
-    def errors(self) -> PairedErrors:
-        return paired_errors([self])
+    def _estimates(self) -> dict[str, dict[str, Estimate]]:
+        truth = self.truth
+        risks = {model: self.risk(model) for model in self.models}
+        return {
+            "auc": {model: truth.delong(risk) for model, risk in risks.items()},
+            "scaled_brier": {model: truth.error_removed(risk) for model, risk in risks.items()},
+        }
+
+    def auc(self, model: str, moved_to: float | None = None) -> Metric:
+        """A model's AUC. A corrected estimate, ``moved_to``, keeps its standard error."""
+        estimate = self._estimates["auc"][model]
+        if moved_to is not None:
+            estimate = estimate._replace(value=moved_to)
+        return self.truth_for(model).share_of_pairs(estimate) or Metric(np.nan, np.nan, np.nan)
+
+    def error_of_difference(self, measure: str, model: str, other: str) -> float:
+        """For the 'auc' or the 'scaled_brier' score."""
+        estimates = self._estimates[measure]
+        return self.truth_for(model, other).error(estimates[model].less(estimates[other]))
 
     def difference(self, model: str, other: str) -> Metric:
         """One model's AUC less another's."""
-        first = self.models.index(model)
-        second = self.models.index(other)
-        gap = self.aucs[first] - self.aucs[second]
-        half = stdtrit(self.errors.freedom, 0.975) * self.errors.of_pair[first, second]
-        return Metric(gap, max(gap - half, -1.0), min(gap + half, 1.0))
+        return self.pair(other, model).auc().difference
 
     @cached_property
     def performance(self) -> dict[str, dict[str, Metric | None]]:
         """Every measure of every model."""
-        truth = self.truth
         found = {}
         for model in self.models:
-            metrics = truth.performance(self.risk(model), self.called(model)) | {"auc": self.auc(model)}
+            metrics = self.truth_for(model).performance(self.risk(model), self.called(model))
+            if scaled_brier := metrics["scaled_brier"]:
+                metrics["scaled_brier"] = self._with_unseen_loss(scaled_brier)
             if model == "prevalence":  # it gives everyone one risk, so it has no slope and no threshold
                 metrics = {key: metric if key in OF_ONE_RISK else None for key, metric in metrics.items()}
             found[model] = metrics
         return found
 
+    def _with_unseen_loss(self, scaled_brier: Metric) -> Metric:
+        """Every fold learns this cohort's overall risk, so none can show what it costs that new patients' differs.
 
-class PairedErrors(NamedTuple):
-    of_pair: np.ndarray  # (model, model): the standard error of a difference
-    freedom: int
-
-
-def paired_errors(targets: list[Scores], measure: Literal["auc", "scaled_brier"] = "auc") -> PairedErrors:
-    """Standard errors for differences in a measure's mean over some targets.
-
-    They are Nadeau and Bengio's, which allow for the overlap of training sets. Centres and periods are few and
-    unlike, so there they come from the bootstrap.
-    """
-    first = targets[0]
-    if first.blocks:
-        resampled = [each.resampled.inside if measure == "auc" else each.resampled.scaled_brier for each in targets]
-        inside = np.mean(resampled, axis=0)
-        return PairedErrors(np.nanstd(inside[:, :, None] - inside[:, None, :], axis=0), len(first.scored))
-
-    shares = []
-    deviations = []
-    for scores in targets:
-        by_fold, share = scores.aucs_by_fold if measure == "auc" else scores.scaled_briers_by_fold
-        deviations.append(np.where(share[:, None] > 0, by_fold - share @ by_fold, 0.0))
-        shares.append(share)
-    share = np.mean(shares, axis=0)
-    deviation = np.mean(deviations, axis=0)
-    freedom = max(int(np.count_nonzero(share)) - 1, 1)
-    squares = (deviation[:, :, None] - deviation[:, None, :]) ** 2
-    spread = np.tensordot(share, squares, 1) * np.count_nonzero(share) / freedom
-    return PairedErrors(np.sqrt(spread * (share @ share + first.overlap)), freedom)
+        That cost is a chi-squared on one degree of freedom, over the number of patients.
+        """
+        estimate, low, high = scaled_brier
+        unseen = Z95**2 / self.truth.effective_patients(self.truth.weight)
+        return Metric(estimate, estimate - np.hypot(estimate - low, unseen), high)
 
 
 def selection_stability(selected: np.ndarray) -> float:

@@ -2,7 +2,11 @@
 
 Risks and calls have a row for each repeat of cross-validation, or just one. An estimate is the mean over
 repeats. Its interval comes from each patient's influence on that mean, so repeats never pass for extra
-patients; rows of one group count as one patient, and censoring weights are taken as known.
+patients, and rows of one group count as one patient.
+
+In cross-validation a patient also counts a second time, by teaching the models that are scored on the others. If
+two patients happen to agree, each makes the other look well predicted. So the part of a measure's variance that
+comes from noise in the fitted models is really twice what the influences show, and ``Truth.instability`` adds it.
 """
 
 from __future__ import annotations
@@ -14,10 +18,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from .logistic import fit_logistic, with_intercept
+from .logistic import Logistic, with_intercept
+from .newton import FAINT, minimise
 from .ranking import weight_below
+from .splines import cubic_parts
 
 Z95 = 1.959964
+LEAST_SPREAD = 0.0  # of the linear predictor, for a calibration slope
+
+# Of the cells (tp, fn, tn, fp), those in each proportion's numerator, and those in its denominator.
+PROPORTIONS = {
+    "accuracy": ([0, 2], [0, 1, 2, 3]),
+    "sensitivity": ([0], [0, 1]),
+    "specificity": ([2], [2, 3]),
+    "ppv": ([0], [0, 3]),
+    "npv": ([2], [1, 2]),
+}
 
 
 class Metric(NamedTuple):
@@ -31,6 +47,16 @@ class Estimate(NamedTuple):
 
     value: float
     influence: np.ndarray
+    learned: np.ndarray | None = None  # the part of the influence that links risks to outcomes; by default all of it
+
+    def less(self, other: Estimate) -> Estimate:
+        """The difference between two estimates in the same patients."""
+        return Estimate(self.value - other.value, self.influence - other.influence)
+
+
+def _unlearned(value: float, influence: np.ndarray) -> Estimate:
+    """An estimate that does not depend on which patient has which risk."""
+    return Estimate(value, influence, np.zeros(len(influence)))
 
 
 def log_odds(risk: np.ndarray) -> np.ndarray:
@@ -57,6 +83,13 @@ def f1(tp: np.ndarray, fn: np.ndarray, tn: np.ndarray, fp: np.ndarray) -> np.nda
     return 2 * tp / (2 * tp + fn + fp)
 
 
+def by_chance(tp: np.ndarray, fn: np.ndarray, tn: np.ndarray, fp: np.ndarray) -> list[np.ndarray]:
+    """The table with the same margins, in which calls have nothing to do with outcomes."""
+    total = tp + fn + tn + fp
+    positive = (tp + fp) / total
+    return [(tp + fn) * positive, (tp + fn) * (1 - positive), (tn + fp) * (1 - positive), (tn + fp) * positive]
+
+
 def wilson(share: float, n: float) -> Metric:
     """Wilson's interval for a proportion."""
     centre = share + Z95**2 / (2 * n)
@@ -77,6 +110,7 @@ class Truth:
     groups: np.ndarray
     folds: np.ndarray
     blocks: bool = field(default=False, kw_only=True)  # the folds are centres or periods, and not drawn at random
+    instability: float = field(default=0.0, kw_only=True)  # zero for a model that never saw any of these patients
 
     @staticmethod
     def of(y: np.ndarray, weight: np.ndarray | None = None, groups: np.ndarray | None = None) -> Truth:
@@ -90,7 +124,8 @@ class Truth:
     def __getitem__(self, rows: np.ndarray) -> Truth:
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         by_row: dict[str, Any] = {name: value[..., rows] for name, value in arrays.items()}
-        return replace(self, **by_row)
+        kept = len(by_row["y"]) / max(len(self.y), 1)  # only pairs of patients who are both kept count twice
+        return replace(self, **by_row, instability=self.instability * kept)
 
     def subgroup(self, rows: np.ndarray) -> Truth:
         """Some of the patients, as a cohort of their own."""
@@ -108,22 +143,34 @@ class Truth:
 
     # Intervals
 
-    def _patients(self, weight: np.ndarray) -> float:
+    def effective_patients(self, weight: np.ndarray) -> float:
         """How many independent patients these weights are worth."""
         return weight.sum() ** 2 / (np.bincount(self.groups, weight) ** 2).sum()
 
     def error(self, estimate: Estimate) -> float:
-        return float(np.linalg.norm(np.bincount(self.groups, estimate.influence)))
+        """The standard error."""
+        learned = estimate.influence if estimate.learned is None else estimate.learned
+        return float(np.sqrt(self._variance(estimate.influence) + self.instability * self._variance(learned)))
+
+    def _variance(self, influence: np.ndarray) -> float:
+        by_patient = np.bincount(self.groups, influence)
+        return float(by_patient @ by_patient)
+
+    def through_weights(self, influence: np.ndarray) -> np.ndarray:
+        """The influences on a weighted estimate, with what each patient does to the weights. Here, nothing."""
+        return influence
 
     def _normal(self, estimate: Estimate, low: float = -np.inf, high: float = np.inf) -> Metric:
         half = Z95 * self.error(estimate)
         return Metric(estimate.value, max(estimate.value - half, low), min(estimate.value + half, high))
 
-    def _share_of_pairs(self, estimate: Estimate) -> Metric | None:
+    def share_of_pairs(self, estimate: Estimate) -> Metric | None:
         """An interval on the logit scale."""
         share = estimate.value
         if np.isnan(share):
             return None
+        if abs(share - 0.5) < 1e-9 and self.error(estimate) < 1e-9:  # everyone has one risk
+            return Metric(0.5, 0.5, 0.5)
         if not self.error(estimate) > 1e-9 or not 1e-9 < share < 1 - 1e-9:
             return self.without_spread(share)
         half = Z95 * self.error(estimate) / (share * (1 - share))
@@ -131,49 +178,60 @@ class Truth:
 
     def without_spread(self, estimate: float) -> Metric:
         """For a perfect score, whose usual interval has no width: Wilson's, on the smaller class."""
-        return wilson(estimate, min(self._patients(self.weight * side) for side in (self.y, 1 - self.y)))
+        return wilson(estimate, min(self.effective_patients(self.weight * side) for side in (self.y, 1 - self.y)))
 
     # Means
 
-    def average(self, values: np.ndarray, weight: np.ndarray) -> Estimate:
+    def average(self, values: np.ndarray) -> Estimate:
         """The weighted mean over patients of their means over repeats."""
         each = np.atleast_2d(values).mean(axis=0)
-        share = weight / weight.sum()
-        return Estimate(share @ each, share * (each - share @ each))
+        share = self.weight / self.weight.sum()
+        return Estimate(share @ each, self.through_weights(share * (each - share @ each)))
 
-    def mean(self, values: np.ndarray) -> Metric:
-        """The weighted mean of something between 0 and 1."""
-        return self._normal(self.average(values, self.weight), 0.0, 1.0)
+    def _expected(self, risk: np.ndarray) -> Estimate:
+        each = np.atleast_2d(risk).mean(axis=0)
+        return _unlearned(each.mean(), (each - each.mean()) / len(each))
+
+    @property
+    def observed(self) -> float:
+        """The risk in these patients."""
+        return self.average(self.y).value
 
     def mean_risk(self, risk: np.ndarray) -> Metric:
         """Over all patients, the censored included."""
-        return self._normal(self.average(risk, np.ones(len(self.y))), 0.0, 1.0)
+        return self._normal(self._expected(risk), 0.0, 1.0)
 
-    def proportion(self, hits: np.ndarray, among: np.ndarray) -> Metric | None:
-        base = self.weight * np.atleast_2d(among).mean(axis=0)
-        if not base.sum():
-            return None
-        top = self.weight @ np.atleast_2d(hits * among).mean(axis=0)
-        return wilson(top / base.sum(), min(self._patients(base), base.sum()))
+    def squared_error(self, risk: np.ndarray) -> Estimate:
+        """The Brier score. What is learned is its difference from that of giving everyone the observed risk."""
+        model = self.average((risk - self.y) ** 2)
+        return model._replace(learned=model.less(self._null_error()).influence)
+
+    def _null_error(self) -> Estimate:
+        return self.average((self.observed - self.y) ** 2)
+
+    def brier(self, risk: np.ndarray) -> Metric:
+        return self._normal(self.squared_error(risk), 0.0, 1.0)
+
+    def error_removed(self, risk: np.ndarray) -> Estimate:
+        """The scaled Brier score: the share of the Brier score of the observed risk that the model removes."""
+        model = self.squared_error(risk)
+        null = self._null_error()
+        ratio = model.value / null.value
+        return Estimate(1 - ratio, (ratio * null.influence - model.influence) / null.value)
 
     def scaled_brier(self, risk: np.ndarray) -> Metric | None:
-        """The share of the Brier score of the observed risk that the model removes."""
         if not self.both_classes:
             return None
-        model = self.average((risk - self.y) ** 2, self.weight)
-        observed = self.average(self.y, self.weight)
-        null = self.average((observed.value - self.y) ** 2, self.weight)
-        ratio = model.value / null.value
-        return self._normal(Estimate(1 - ratio, (ratio * null.influence - model.influence) / null.value), high=1.0)
+        return self._normal(self.error_removed(risk), high=1.0)
 
     def observed_expected(self, risk: np.ndarray) -> Metric | None:
         """The observed risk over the mean predicted risk, with an interval on the log scale."""
-        observed = self.average(self.y, self.weight)
-        expected = self.average(risk, np.ones(len(self.y)))
+        observed = self.average(self.y)
+        expected = self._expected(risk)
         if not self.both_classes or expected.value < 1e-9:
             return None
         influence = observed.influence / observed.value - expected.influence / expected.value
-        return Metric(*np.exp(self._normal(Estimate(np.log(observed.value / expected.value), influence))))
+        return Metric(*np.exp(self._normal(_unlearned(np.log(observed.value / expected.value), influence))))
 
     # Discrimination
 
@@ -200,37 +258,46 @@ class Truth:
         area = np.minimum(weight @ won / pairs, 1.0)
         class_size = np.where(case, case.sum(), (~case).sum())
         small_sample = np.sqrt(class_size / np.maximum(class_size - 1, 1))
-        return Estimate(area, 2 * weight * (won - area * met) / pairs * small_sample)
+        return Estimate(area, self.through_weights(2 * weight * (won - area * met) / pairs * small_sample))
 
     def auc(self, risk: np.ndarray) -> Metric | None:
         """The chance that a patient with the outcome has a higher risk than one without."""
         if not self.both_classes:
             return None
-        return self._share_of_pairs(self.delong(risk))
+        return self.share_of_pairs(self.delong(risk))
 
     # Calibration
 
-    def _mean_over_repeats(self, estimates: list[Estimate]) -> Metric:
-        values, influences = zip(*estimates)
-        return self._normal(Estimate(float(np.mean(values)), np.mean(influences, axis=0)))
+    def _regress(
+        self, Z: np.ndarray, offset: np.ndarray | None = None, ridge: Any = FAINT
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A logistic model of all repeats at once: its coefficients, and the (row, coefficient) influences.
 
-    def _last_coefficient(self, Z: np.ndarray, offset: float | np.ndarray = 0.0) -> Estimate:
-        fit = fit_logistic(Z, self.y, self.weight, offset=offset)
-        residual = self.weight * (self.y - expit(Z @ fit.coef + offset))
-        return Estimate(fit.coef[-1], Z @ np.linalg.inv(fit.hessian)[-1] * residual)
+        ``Z`` has the rows of each repeat in turn.
+        """
+        repeats = len(Z) // len(self.y)
+        likelihood = Logistic(Z, np.tile(self.y, repeats), np.tile(self.weight / repeats, repeats))
+        if offset is not None:
+            likelihood.offset = offset
+        fit = minimise(likelihood, np.broadcast_to(ridge, Z.shape[1]))
+        scores = likelihood.score_residuals(fit.coef).reshape(repeats, len(self.y), -1).sum(axis=0)
+        influences = np.linalg.solve(fit.hessian, scores.T)
+        return fit.coef, np.column_stack([self.through_weights(each) for each in influences])
 
     def calibration_intercept(self, risk: np.ndarray) -> Metric | None:
         """With the slope held at one."""
         if not self.both_classes:
             return None
-        ones = np.ones((len(self.y), 1))
-        return self._mean_over_repeats([self._last_coefficient(ones, row) for row in np.atleast_2d(log_odds(risk))])
+        (intercept,), influences = self._regress(np.ones((risk.size, 1)), log_odds(risk).ravel())
+        return self._normal(_unlearned(intercept, influences.ravel()))
 
     def _linear_predictor(self, risk: np.ndarray) -> np.ndarray:
         return log_odds(risk)
 
-    def _slope(self, score: np.ndarray) -> Estimate:
-        return self._last_coefficient(with_intercept(score))
+    def _slope(self, scores: np.ndarray) -> Estimate:
+        """From (repeat, row) scores."""
+        (_, slope), influences = self._regress(with_intercept(scores.ravel()))
+        return Estimate(slope, influences[:, 1])
 
     def calibration_slope(self, risk: np.ndarray) -> Metric | None:
         """Scores are centred within each random fold first, so that differences between refits do not count.
@@ -239,35 +306,32 @@ class Truth:
         """
         if not self.both_classes:
             return None
-        estimates = []
-        for score, folds in self._repeats(self._linear_predictor(risk)):
+        scores = np.atleast_2d(self._linear_predictor(risk))
+        for score, folds in self._repeats(scores):
             for rows in [] if self.blocks else folds:
                 score[rows] -= score[rows].mean()
-            separated = abs(auc(self.y, score, self.weight) - 0.5) > 0.5 - 1e-9
-            if np.ptp(score) < 1e-9 or separated:
-                return None
-            estimates.append(self._slope(score))
-        return self._mean_over_repeats(estimates)
+        repeats = len(scores)
+        separated = abs(auc(np.tile(self.y, repeats), scores.ravel(), np.tile(self.weight, repeats)) - 0.5) > 0.5 - 1e-9
+        if scores.std() < LEAST_SPREAD + 1e-9 or separated:
+            return None
+        return self._normal(self._slope(scores))
 
     def calibration_curve(self, risk: np.ndarray) -> tuple[np.ndarray, Metric]:
-        """Observed against predicted risk: a three-knot natural spline in the log odds, with its band."""
-        score = log_odds(np.clip(np.atleast_2d(risk), 1e-3, 1 - 1e-3))
+        """Observed against predicted risk: a three-knot natural spline in the log odds, with its pointwise band."""
+        score = log_odds(np.clip(risk, 1e-3, 1 - 1e-3)).ravel()
         first, a, b, c, last = np.quantile(score, [0.02, 0.1, 0.5, 0.9, 0.98])
         grid = np.linspace(first, last, 60)
+        knots = np.array([a - 1e-3, b, c + 1e-3])
 
         def basis(x: np.ndarray) -> np.ndarray:
-            past_a, past_b, past_c = (np.maximum(x - knot, 0) ** 3 for knot in (a, b, c))
-            bend = (c - b) * past_a - (c - a) * past_b + (b - a) * past_c
-            return np.column_stack([np.ones(len(x)), x - b, bend / max(c - a, 1e-3) ** 3])
+            return with_intercept(np.column_stack([x - b, cubic_parts(x, knots)]) / np.ptp(knots))
 
-        repeats = len(score)
-        weight = self.weight * self._patients(self.weight) / self.weight.sum() / repeats
-        faint_ridge = np.array([1e-6, 1e-4, 1e-2])
-        fit = fit_logistic(basis(score.ravel()), np.tile(self.y, repeats), np.tile(weight, repeats), faint_ridge)
-        on_grid = basis(grid)
-        middle = on_grid @ fit.coef
-        half = Z95 * np.sqrt(((on_grid @ np.linalg.inv(fit.hessian)) * on_grid).sum(axis=1))
-        return expit(grid), Metric(expit(middle), expit(middle - half), expit(middle + half))
+        coef, influences = self._regress(basis(score), ridge=np.array([1e-6, 1e-4, 1e-2]))
+        level = influences @ basis(score).mean(axis=0)  # the curve's mean height is not learned; its shape is
+        points = []
+        for row in basis(grid):
+            points.append(self._normal(Estimate(row @ coef, influences @ row, influences @ row - level)))
+        return expit(grid), Metric(*expit(points).T)
 
     # Calls and decisions
 
@@ -280,17 +344,41 @@ class Truth:
         totals = np.rint(self._cells(called) @ self.weight).astype(int).tolist()
         return dict(zip(("tp", "fn", "tn", "fp"), totals))
 
-    def _of_table(self, measure: Callable[..., np.ndarray], called: np.ndarray, low: float) -> Metric | None:
-        """The delta method, for a measure of the 2 x 2 table."""
+    def _of_table(self, measure: Callable[..., np.ndarray], cells: np.ndarray) -> Estimate:
+        """The delta method, for a measure of the 2 x 2 table. What is learned is its excess over chance."""
+        table = cells @ self.weight
+        nudged = table[:, None] + 1e-6 * np.eye(4)
+        gradient = (measure(*nudged) - measure(*table)) / 1e-6
+        chance_gradient = (measure(*by_chance(*nudged)) - measure(*by_chance(*table))) / 1e-6
+        influence = self.through_weights(self.weight * (gradient @ cells))
+        by_chance_alone = self.through_weights(self.weight * (chance_gradient @ cells))
+        return Estimate(float(measure(*table)), influence, influence - by_chance_alone)
+
+    def proportion(self, name: str, called: np.ndarray) -> Metric | None:
+        """One of ``PROPORTIONS``, with Wilson's interval on as many patients as its standard error is worth."""
+        top, bottom = PROPORTIONS[name]
+        cells = self._cells(called)
+        among = self.weight * cells[bottom].sum(axis=0)
+        if not among.any():
+            return None
+
+        def measure(*table: np.ndarray) -> np.ndarray:
+            return np.array(table)[top].sum(axis=0) / np.maximum(np.array(table)[bottom].sum(axis=0), 1e-300)
+
+        estimate = self._of_table(measure, cells)
+        share = estimate.value
+        patients = min(self.effective_patients(among), among.sum())
+        if self.error(estimate) > 1e-6 and 1e-9 < share < 1 - 1e-9:
+            patients = share * (1 - share) / self.error(estimate) ** 2
+        return wilson(share, patients)
+
+    def _agreement(self, measure: Callable[..., np.ndarray], called: np.ndarray, low: float) -> Metric | None:
         if not self.both_classes or not 0 < called.mean() < 1:
             return None
-        cells = self._cells(called)
-        table = cells @ self.weight
-        value = float(measure(*table))
-        if value > 1 - 1e-9:
+        estimate = self._of_table(measure, self._cells(called))
+        if estimate.value > 1 - 1e-9:
             return self.without_spread(1.0)
-        gradient = (measure(*(table[:, None] + 1e-6 * np.eye(4))) - value) / 1e-6
-        return self._normal(Estimate(value, self.weight * (gradient @ cells)), low, 1.0)
+        return self._normal(estimate, low, 1.0)
 
     def _risk_among(self, rows: np.ndarray) -> float:
         return self.weight[rows] @ self.y[rows] / self.weight[rows].sum() if self.weight[rows].any() else 0.0
@@ -307,23 +395,18 @@ class Truth:
 
     def performance(self, risk: np.ndarray, called: np.ndarray) -> dict[str, Metric | None]:
         """Every measure, under its name in results.json."""
-        y = self.y
         called = np.asarray(called, float)
         metrics = {
             "auc": self.auc(risk),
-            "brier": self.mean((risk - y) ** 2),
+            "brier": self.brier(risk),
             "scaled_brier": self.scaled_brier(risk),
             "mean_risk": self.mean_risk(risk),
             "observed_expected": self.observed_expected(risk),
             "calibration_intercept": self.calibration_intercept(risk),
             "calibration_slope": self.calibration_slope(risk),
-            "accuracy": self.proportion(called == y, np.ones(len(y))),
-            "sensitivity": self.proportion(called, y),
-            "specificity": self.proportion(1 - called, 1 - y),
-            "ppv": self.proportion(y, called),
-            "npv": self.proportion(1 - y, 1 - called),
-            "f1": self._of_table(f1, called, 0),
-            "mcc": self._of_table(mcc, called, -1),
+            **{name: self.proportion(name, called) for name in PROPORTIONS},
+            "f1": self._agreement(f1, called, 0),
+            "mcc": self._agreement(mcc, called, -1),
         }
         if not self.both_classes:  # they would be 0 or 1 whatever the model did
             metrics |= {"ppv": None, "npv": None}

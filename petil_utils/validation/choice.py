@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
-from ..stats.comparison import HeldOut, Prediction, Scores, paired_errors
+from ..stats.comparison import HeldOut, Prediction, Scores
 from ..stats.metrics import Metric, Truth
 from ..study import derive_seed
 from .refit import Refit
@@ -34,26 +35,31 @@ class Comparison:
         return list(self.scores)[-1]
 
     @cached_property
-    def _auc_errors(self) -> np.ndarray:
-        return paired_errors(list(self.scores.values()), "auc").of_pair
-
-    @cached_property
     def _brier_errors(self) -> np.ndarray:
-        return paired_errors(list(self.scores.values()), "scaled_brier").of_pair
+        """Of the difference within each pair of models."""
+        errors = np.zeros((len(self.ranks), len(self.ranks)))
+        for i, j in combinations(range(len(self.ranks)), 2):
+            errors[i, j] = errors[j, i] = self._error("scaled_brier", self.models[i], self.models[j])
+        return errors
 
-    def _choose(self, aucs: np.ndarray, briers: np.ndarray) -> int:
-        """The rule, which takes each model's AUC and scaled Brier score.
+    def _error(self, measure: str, model: str, other: str) -> float:
+        return float(np.mean([scores.error_of_difference(measure, model, other) for scores in self.scores.values()]))
 
-        If no AUC is a standard error above the prevalence's, it is the prevalence. Otherwise it is the model of
-        lowest rank whose scaled Brier score is within two standard errors of the best; of equal ranks, the better.
-        """
-        informed = [number for number, name in enumerate(self.ranks) if name != "prevalence"]
-        prevalence = self.models.index("prevalence")
-        best = max(informed, key=lambda i: aucs[i])
-        if aucs[best] - aucs[prevalence] <= self._auc_errors[best, prevalence] + 1e-12:
-            return prevalence
-        best = max(informed, key=lambda i: briers[i])
-        close = [i for i in informed if briers[best] - briers[i] <= MARGIN * self._brier_errors[best, i] + 1e-12]
+    @property
+    def _informed(self) -> list[int]:
+        """The positions of the models that may be chosen, other than the prevalence."""
+        return [number for number, name in enumerate(self.ranks) if name != "prevalence"]
+
+    def _beats_chance(self) -> bool:
+        """Whether the best AUC is a standard error above the prevalence's."""
+        aucs = np.mean([scores.aucs for scores in self.scores.values()], axis=0)
+        best = max(self._informed, key=lambda i: aucs[i])
+        return aucs[best] - 0.5 > self._error("auc", self.models[best], "prevalence") + 1e-12
+
+    def _choose(self, briers: np.ndarray) -> int:
+        """Of the models whose scaled Brier score is near the best, that of lowest rank; of equal ranks, the better."""
+        best = max(self._informed, key=lambda i: briers[i])
+        close = [i for i in self._informed if briers[best] - briers[i] <= MARGIN * self._brier_errors[best, i] + 1e-12]
         return min(close, key=lambda i: (self.ranks[self.models[i]], -round(briers[i], 9), -i))
 
     @cached_property
@@ -61,32 +67,34 @@ class Comparison:
         """The final model: the one fixed in advance, or else the rule's choice by the means over the targets."""
         if self.fixed:
             return self.fixed
-        aucs = np.mean([scores.aucs for scores in self.scores.values()], axis=0)
+        if not self._beats_chance():
+            return "prevalence"
         briers = np.mean([scores.scaled_briers for scores in self.scores.values()], axis=0)
-        return self.models[self._choose(aucs, briers)]
+        return self.models[self._choose(briers)]
 
     @cached_property
     def reported_auc(self) -> dict[Target, Metric]:
-        """The final model's AUC, corrected for having been chosen (Tsamardinos and colleagues, 2018).
+        """The final model's AUC, corrected for having been chosen from the others (Tsamardinos and colleagues, 2018).
 
         The rule chooses again in each bootstrap resample, and its choice is scored on the patients left out. The
-        correction never raises a model above its own cross-validated AUC, and a fixed model needs none.
+        correction never raises a model above its own cross-validated AUC. A fixed model needs none, nor does the
+        prevalence, nor one that every resample chooses.
         """
         own = {target: scores.auc(self.recommended) for target, scores in self.scores.items()}
-        if self.fixed:
+        if self.fixed or self.recommended == "prevalence":
             return own
-        inside = np.mean([scores.resampled.inside for scores in self.scores.values()], axis=0)
-        usable = np.flatnonzero(~np.isnan(inside).any(axis=1))
         briers = np.mean([scores.resampled.scaled_brier for scores in self.scores.values()], axis=0)
-        choices = [self._choose(inside[resample], briers[resample]) for resample in usable]
+        choices = [self._choose(resample) for resample in briers]
+        if len(set(choices)) == 1:
+            return own
         corrected = {}
         for target, scores in self.scores.items():
-            left_out = scores.resampled.outside[usable, choices]
+            left_out = scores.resampled.auc[np.arange(len(choices)), choices]
             left_out = left_out[~np.isnan(left_out)]
             estimate = own[target].estimate
             if len(left_out):
                 estimate = min(left_out.mean(), estimate)
-            corrected[target] = scores.interval(estimate, left_out)
+            corrected[target] = scores.auc(self.recommended, moved_to=estimate)
         return corrected
 
     def performance(self, target: Target) -> dict[str, dict[str, Metric | None]]:
@@ -117,7 +125,7 @@ def held_out_truth(sample: Sample, target: Target, folds: list[HeldOut], blocks:
 
 def _emptied(fold: HeldOut) -> HeldOut:
     nothing = Prediction(np.empty(0), np.empty(0))
-    return HeldOut(fold.rows[:0], fold.trained_on, dict.fromkeys(fold.predictions, nothing))
+    return HeldOut(fold.rows[:0], fold.trained_on, dict.fromkeys(fold.predictions, nothing), fold.probes)
 
 
 def compare(

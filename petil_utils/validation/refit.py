@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ from .folds import Fold
 from .inputs import inputs_for
 from .recipes import imputer
 from .targets import Sample, Target
+
+PROBES = 100  # the most rows that every fold predicts, to show how much its models differ from the other folds'
 
 
 class Job(NamedTuple):
@@ -82,11 +85,14 @@ def refit(job: Job, fold: Fold) -> Refit:
     models = {candidate.name: fit_candidate(candidate, train) for candidate in map(from_key, job.candidates)}
     held_out = {}
     if len(fold.test):
-        values = sample.take(fold.test).inputs
+        probed = np.arange(0, len(sample.y), math.ceil(len(sample.y) / PROBES))
+        values = sample.take(np.r_[fold.test, probed]).inputs
+        is_probe = np.arange(len(values)) >= len(fold.test)
         predictions = {name: model.predict(values) for name, model in models.items()}
         for target in train.targets:
-            of_target = {name: by_target[target] for name, by_target in predictions.items()}
-            held_out[target] = HeldOut(fold.test, len(fold.train), of_target)
+            tested = {name: by_target[target].take(~is_probe) for name, by_target in predictions.items()}
+            probes = {name: by_target[target].risk[is_probe] for name, by_target in predictions.items()}
+            held_out[target] = HeldOut(fold.test, len(fold.train), tested, probes)
     return Refit(fold, completed, imputation, models, held_out)
 
 

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from benchmarks.cohorts import binary_cohort
-from benchmarks.simulation import binary_job
+from benchmarks.permutations import binary_job
 from petil_utils.cli import main
 from petil_utils.protocol import Protocol
 from petil_utils.validation.folds import repeated_folds

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import simulation
+from benchmarks import permutations
 from benchmarks.cohorts import binary_cohort
 from petil_utils.analysis import Analysis
 from petil_utils.cohort.load import load_data
@@ -52,7 +52,7 @@ def test_altering_held_out_rows_or_outcomes_changes_no_model():
     fold = repeated_folds(sample)[0][0]
     X, y = sample.X.copy(), sample.y.copy()
     X.iloc[fold.test, :4], y[fold.test] = 1e3, 1 - y[fold.test]
-    before, after = (refit(simulation.binary_job(each), fold) for each in (sample, replace(sample, X=X, y=y)))
+    before, after = (refit(permutations.binary_job(each), fold) for each in (sample, replace(sample, X=X, y=y)))
     assert digest([before.imputation, *before.models.values()]) == digest([after.imputation, *after.models.values()])
 
 
@@ -83,7 +83,7 @@ def test_validation_by_centre_and_by_time(load, patients):
 def test_results_do_not_depend_on_the_number_of_workers(tmp_path):
     sample = Sample(*binary_cohort(60, 5, 0, missing=0.1), None, LIGHT, 0)
     folds = repeated_folds(sample)[0]
-    runs = [Work(tmp_path / str(jobs), jobs).map(refit, simulation.binary_job(sample), folds) for jobs in (1, 2)]
+    runs = [Work(tmp_path / str(jobs), jobs).map(refit, permutations.binary_job(sample), folds) for jobs in (1, 2)]
     assert len({digest([each.held_out[Target()].risks() for each in run]) for run in runs}) == 1
 
 
@@ -93,7 +93,7 @@ def test_the_reported_auc_is_nearly_unbiased_and_its_interval_covers():
 
 
 def test_permutation_p_values_are_not_small_on_noise():
-    p = [simulation.null_p(seed, LIGHT.model_copy(update={"folds": 2, "permutations": 4})) for seed in range(20)]
+    p = [permutations.null_p(seed, LIGHT.model_copy(update={"folds": 2, "permutations": 4})) for seed in range(20)]
     assert np.mean(np.array(p) <= 0.2) <= 0.4 and 0.45 < np.mean(p) < 0.75
 
 

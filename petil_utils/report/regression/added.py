@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...analysis import Analysis
-from ...stats.gains import Gain, HeldOutPair, Pair
+from ...stats.gains import Gain, Pair
 from ...stats.rubin import ChiSquared
 from ...validation.candidates import own_label
 from ...validation.declared import Declared
@@ -81,7 +81,7 @@ def pairs(analysis: Analysis, extension: Extension) -> dict[tuple[Target, str | 
     found: dict[tuple[Target, str | None], Pair] = {}
     external = {cohort: analysis.external_scores(cohort) for cohort in analysis.data.external}
     for target, scores in analysis.comparison(extension.outcome).scores.items():
-        found[target, None] = HeldOutPair(scores, *names)
+        found[target, None] = scores.pair(*names)
         for cohort, targets in external.items():
             scored = targets.get(target)
             if scored and scored.truth.fewer_class >= FEWEST_EACH and set(names) <= set(scored.predictions):
