@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -16,7 +16,7 @@ MOST_KNOTS = 7
 TAKES = {  # the keys that go with each kind of term
     "variable": set(),
     "linear": {"floor", "cap", "per", "between"},
-    "log": {"floor", "cap", "plus", "between"},
+    "log": {"floor", "cap", "plus", "knots", "between"},
     "spline": {"floor", "cap", "knots", "between"},
     "interaction": set(),
 }
@@ -54,6 +54,17 @@ class TermEntry(Strict):
     def names(self) -> list[str]:
         """The variables that it uses."""
         return self.interaction or [getattr(self, self.kind)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_not_terms(cls, entry: Any) -> Any:
+        if not isinstance(entry, dict):
+            raise ValueError("a term is a predictor's name, or a mapping such as `{spline: age}`")
+        if any(isinstance(entry.get(kind), list | dict) for kind in ("linear", "log", "spline")):
+            raise ValueError("each of `linear`, `log` and `spline` takes one name; write a term for each predictor")
+        if any(isinstance(name, dict) for name in entry.get("interaction", [])):
+            raise ValueError("an `interaction` takes two names; list the spline or logarithm as a term beside it")
+        return entry
 
     @model_validator(mode="after")
     def _one_kind(self) -> TermEntry:
@@ -100,6 +111,15 @@ class ModelEntry(Strict):
         if isinstance(self.risk, dict):
             return list(self.risk.values())
         return [column for column in (self.score, self.risk) if column]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_a_mapping(cls, entry: Any) -> Any:
+        if not isinstance(entry, dict):
+            raise ValueError("write a model as `{terms: [age, sex]}`; see docs/models.md")
+        if not isinstance(entry.get("baseline_survival", {}), dict):
+            raise ValueError("give `baseline_survival` by the horizon in years, as in `{5: 0.8}`")
+        return entry
 
     @model_validator(mode="after")
     def _one_kind(self) -> ModelEntry:

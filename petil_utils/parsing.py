@@ -81,7 +81,8 @@ def _explain(problem: Any, origin: str) -> str:
     if problem["type"] == "extra_forbidden":
         key = problem["loc"][-1]
         close = difflib.get_close_matches(key, _keys_of(Strict) - {key}, 1)
-        advice = f"did you mean `{close[0]}`?" if close else "see docs/study-file.md"
+        page = "models" if problem["loc"][0] == "models" and problem["loc"][1:] else "study-file"
+        advice = f"did you mean `{close[0]}`?" if close else f"see docs/{page}.md"
         message = f"unknown key; {advice}"
     if problem["type"] == "too_long":
         message = (

@@ -11,7 +11,7 @@ import joblib
 import pandas as pd
 
 from . import inference, performance
-from .scenarios import SCENARIOS, Scenario
+from .scenarios import SCENARIOS, SIZES, Scenario
 
 FAMILIES = {
     "cross-validation": performance.cross_validation,
@@ -48,15 +48,21 @@ def report(checks: pd.DataFrame) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("families", nargs="*", metavar="FAMILY", help=f"any of {', '.join(FAMILIES)}; by default all")
-    parser.add_argument("--studies", type=int, default=100, help="in each of the 12 scenarios")
+    parser.add_argument("--studies", type=int, default=200, help="in each small scenario; a large one gets half")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--save", metavar="FILE.csv", help="also write every interval here")
     options = parser.parse_args()
 
-    seeds = range(options.first_seed, options.first_seed + options.studies)
+    small, large = SIZES
+    seeds = {
+        small: range(options.first_seed, options.first_seed + options.studies),
+        large: range(options.first_seed, options.first_seed + options.studies // 2),
+    }
     tasks = [
-        joblib.delayed(simulate)(family, each, seeds) for family in options.families or FAMILIES for each in SCENARIOS
+        joblib.delayed(simulate)(family, each, seeds[each.patients])
+        for family in options.families or FAMILIES
+        for each in SCENARIOS
     ]
     checks = pd.concat(joblib.Parallel(options.jobs)(tasks), ignore_index=True)
     if options.save:

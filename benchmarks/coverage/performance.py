@@ -72,10 +72,10 @@ def _one_model(truth: Truth, risk: np.ndarray, found: dict[str, Metric | None], 
     return checks
 
 
-def _two_models(pair: Pair, before: Population, after: Population) -> list[Check]:
+def _two_models(pair: Pair, gap: Metric, before: Population, after: Population) -> list[Check]:
     benefit = pair.net_benefit(THRESHOLD)
     return [
-        *checked("Difference in AUC", pair.auc().difference, after.measures["auc"] - before.measures["auc"]),
+        *checked("Difference in AUC", gap, after.measures["auc"] - before.measures["auc"]),
         *checked(
             "Difference in Brier score", pair.brier().difference, after.measures["brier"] - before.measures["brier"]
         ),
@@ -112,7 +112,9 @@ def cross_validation(scenario: Scenario, seed: int) -> list[Check]:
         if model != "prevalence":
             checks += _one_model(scores.truth_for(model), scores.risk(model), scores.performance[model], true[model])
         if model != default:
-            checks += _two_models(scores.pair(model, default), true[model], true[default])
+            checks += _two_models(
+                scores.pair(model, default), scores.difference(default, model), true[model], true[default]
+            )
 
     final = comparison.recommended
     risk = refit(Job(sample, [final]), everyone(sample)).predict(new.X)[final][target].risk
@@ -142,7 +144,8 @@ def external(scenario: Scenario, seed: int) -> list[Check]:
     smaller, larger = (_fixed_model(sample, columns) for columns in (1, 4))
     before, after = _fixed_models_in(scenario._replace(patients=0), signal)
     checks = _one_model(truth, larger.risk, truth.performance(*larger), after)
-    return checks + _two_models(Pair(truth, smaller.risk, larger.risk), before, after)
+    pair = Pair(truth, smaller.risk, larger.risk)
+    return checks + _two_models(pair, pair.auc().difference, before, after)
 
 
 def centres(scenario: Scenario, seed: int) -> list[Check]:

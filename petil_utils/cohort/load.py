@@ -39,6 +39,11 @@ def load_data(study: Study) -> Data:
         part.private["fixed_test"] = number > 0
         with problems.noted():
             _add_blocks(part, study)
+    for name in study.score_columns:
+        if name not in study.predictors and any(f"column '{name}'" in problem for problem in problems):
+            problems.append(
+                f"If the score '{name}' holds classes, list it under `describe` as ordinal, with its `levels`."
+            )
     problems.stop_if_any()
 
     cautions = check_reading(parts[0], study, variables, problems)

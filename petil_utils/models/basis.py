@@ -7,9 +7,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
+from ..stats.penalties import FREE
 from .layers import Layer
 from .term_layers import Terms
+
+REDUNDANT = 1e-7  # the share of a column's spread that the others leave, at which R too calls it aliased
 
 
 class Block(NamedTuple):
@@ -46,8 +50,17 @@ class Basis:
         return self._mixed(self.training)
 
     @cached_property
-    def centre(self) -> np.ndarray:
+    def _centre(self) -> np.ndarray:
         return self._uncentred.mean(axis=0)
+
+    @cached_property
+    def _turn(self) -> np.ndarray:
+        """What makes the unpenalised columns uncorrelated. A skewed number's cubic parts nearly repeat one another."""
+        free = np.flatnonzero(self.kinds == FREE)
+        turn = np.eye(len(self.kinds))
+        if len(free):
+            turn[np.ix_(free, free)] = decorrelating(self._uncentred[:, free] - self._centre[free])
+        return turn
 
     def _mixed(self, values: np.ndarray) -> np.ndarray:
         no_columns = np.empty((len(values), 0))
@@ -55,15 +68,41 @@ class Basis:
 
     def columns(self, values: np.ndarray | None = None) -> np.ndarray:
         """The fitted columns of some rows; by default, of the training rows."""
-        if values is None:
-            return self._uncentred - self.centre
-        return self._mixed(values) - self.centre
+        uncentred = self._uncentred if values is None else self._mixed(values)
+        if np.all(self.kinds != FREE):
+            return uncentred - self._centre
+        return (uncentred - self._centre) @ self._turn
+
+    @cached_property
+    def to_equation(self) -> np.ndarray:
+        """(equation's column, fitted column): what turns the fitted coefficients into the equation's."""
+        return block_diag(np.empty((0, 0)), *(block.mixing for block in self.blocks)) @ self._turn
+
+    @property
+    def centre(self) -> np.ndarray:
+        """How far the fitted columns were moved. At minus this, every column of the equation is zero."""
+        return self._centre @ self._turn
 
     def equation(self, coef: np.ndarray) -> tuple[np.ndarray, float]:
         """From the fitted columns' coefficients to those of the equation, and what centring adds to its intercept."""
-        owners = self.owners
-        slopes = [block.mixing @ coef[owners == number] for number, block in enumerate(self.blocks)]
-        return np.concatenate([[], *slopes]), -self.centre @ coef
+        return self.to_equation @ coef, -self.centre @ coef
+
+
+def decorrelating(columns: np.ndarray) -> np.ndarray:
+    """The matrix that takes from each centred column what the earlier ones explain, and standardises the rest.
+
+    This is Gram and Schmidt's method. A column that the earlier ones add up to is left as its remainder, zero.
+    """
+    triangle = np.asarray(np.linalg.qr(columns, "r")) / np.sqrt(len(columns))  # the same covariances, in fewer rows
+    turn = np.eye(columns.shape[1])
+    for number in range(len(turn)):
+        remainder = triangle @ turn[:, number]
+        spread = np.linalg.norm(remainder)
+        if spread > REDUNDANT:
+            turn[:, number] /= spread
+            later = turn[:, number + 1 :]
+            later -= np.outer(turn[:, number], remainder @ triangle @ later / spread)
+    return turn
 
 
 def spreads(columns: np.ndarray) -> np.ndarray:

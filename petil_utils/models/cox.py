@@ -65,7 +65,7 @@ class CoxRisk(BaseEstimator):
             raise ValueError("CoxRisk needs an event before the last horizon.")
         causes = [RiskSets(years, status == cause) for cause in (1, 2) if np.any(status == cause)]
 
-        basis = basis_for(X, self.terms, self.flags)
+        basis = basis_for(X, self.terms, self.penalty, self.flags)
         self.equations_ = [self._equation(basis, sets) for sets in causes]
         coef = np.column_stack([each.coef for each in self.equations_])
         linear = Linear(coef, np.array([each.intercept for each in self.equations_]))

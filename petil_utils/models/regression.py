@@ -35,11 +35,11 @@ class Equation(NamedTuple):
     separated: bool  # the fit was then Firth's or, in a penalised model, left no term free
 
 
-def basis_for(X: pd.DataFrame, terms: Sequence[Term] | None, flags: int) -> Basis:
+def basis_for(X: pd.DataFrame, terms: Sequence[Term] | None, penalty: str, flags: int) -> Basis:
     """The terms given, or else a penalised curve for every predictor."""
     if terms is None:
         return flexible_basis(X, flags)
-    return scaled_basis(code_terms(terms, X), codes(X))
+    return scaled_basis(code_terms(terms, X), codes(X), penalised=penalty != "none")
 
 
 def fit_equation(likelihood: Likelihood, basis: Basis, penalty: str) -> Equation:
@@ -122,4 +122,4 @@ class LogisticRisk(RiskClassifier):
         return self
 
     def _basis(self, X: pd.DataFrame, y: np.ndarray) -> Basis:
-        return basis_for(X, self.terms, self.flags)
+        return basis_for(X, self.terms, self.penalty, self.flags)

@@ -39,7 +39,7 @@ class Logarithm:
 class Spline:
     """A number, followed by the cubic parts of its restricted cubic spline."""
 
-    number: Number
+    number: Number | Logarithm
     knots: np.ndarray
 
     def __call__(self, values: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal, NamedTuple
 
@@ -37,6 +37,8 @@ class Term:
         Values beyond these are held at them.
     plus : float
         What is added before a logarithm is taken.
+    logged : bool
+        Whether a spline is in the logarithm. Any knots that are given are still on the scale of the data.
     per, between
         The step, or the two values, that a table gives the ratio for. They do not change the fit.
     """
@@ -48,6 +50,7 @@ class Term:
     floor: float = -np.inf
     cap: float = np.inf
     plus: float = 0.0
+    logged: bool = False
     reference: str | None = None
     penalised: bool = True
     per: float | None = None
@@ -59,10 +62,16 @@ class Term:
             return self.variable, self.other
         return (self.variable,)
 
+    @property
+    def is_logged(self) -> bool:
+        return self.form == "log" or self.logged
+
     def text(self, label: Callable[[str], str] = str) -> str:
         """In words, given what to call each variable."""
-        wording = {"log": "log {}", "spline": "a spline in {}"}.get(self.form, "{}")
-        return wording.format(" × ".join(map(label, self.variables)))
+        text = " × ".join(map(label, self.variables))
+        if self.is_logged:
+            text = f"log({text} + {self.plus:g})" if self.plus else f"log({text})"
+        return f"a spline in {text}" if self.form == "spline" else text
 
 
 def variables_of(terms: Sequence[Term]) -> list[str]:
@@ -124,27 +133,33 @@ def _category(term: Term, column: pd.Series, source: int, every_level: bool) -> 
 def _number(term: Term, x: np.ndarray, source: int) -> Coded:
     number = Number(source, term.floor, term.cap)
     x = np.clip(x, term.floor, term.cap)
-    if term.form == "log":
+    line: Number | Logarithm = number
+    name = term.variable
+    knots = np.array(term.knots)
+    if term.is_logged:
         least = np.min(x + term.plus, where=x + term.plus > 0, initial=np.finfo(float).max)
-        name = f"log({term.variable} + {term.plus:g})" if term.plus else f"log({term.variable})"
-        return Coded(term, Logarithm(number, term.plus, float(least)), [name])
+        line = Logarithm(number, term.plus, float(least))
+        name = replace(term, form="log").text()
+        x = np.log(np.maximum(x + term.plus, least))
+        if knots.ndim:
+            knots = np.log(knots + term.plus)
     if term.form == "spline":
-        knots = default_knots(x, term.knots) if isinstance(term.knots, int) else np.array(term.knots)
+        if isinstance(term.knots, int):
+            knots = default_knots(x, term.knots)
         if len(knots) >= 3:  # a training fold may have too few distinct values, and then gets a line
-            names = [term.variable + "'" * primes for primes in range(len(knots) - 1)]
-            return Coded(term, Spline(number, knots), names)
-    return Coded(term, number, [term.variable])
+            return Coded(term, Spline(line, knots), [name + "'" * primes for primes in range(len(knots) - 1)])
+    return Coded(term, line, [name])
 
 
 def column_names(coded: Sequence[Coded]) -> list[str]:
     return [name for each in coded for name in each.names]
 
 
-def scaled_basis(coded: Sequence[Coded], values: np.ndarray) -> Basis:
+def scaled_basis(coded: Sequence[Coded], values: np.ndarray, penalised: bool = False) -> Basis:
     """Coded terms, each column scaled by its spread in some complete rows."""
     blocks = []
     for each in coded:
-        kind = 0 if each.term.penalised else FREE
+        kind = 0 if penalised and each.term.penalised else FREE
         mixing = np.diag(1 / spreads(each.layer(values)))
         blocks.append(Block(each.layer, mixing, [kind] * len(each.names)))
     return Basis(blocks, values)

@@ -60,7 +60,7 @@ def column_meanings(layer: Layer, data: Data, columns: list[str]) -> list[str]:
         return [f"ln({of(layer.number)[0]}{plus})"]
     if isinstance(layer, Spline):
         (line,) = of(layer.number)
-        knots = ", ".join(map(_number, layer.knots))
+        knots = ", ".join(f"{knot:.6g}" for knot in layer.knots)
         return [line, *(f"Cubic part {k} of {line}, with knots at {knots}" for k in range(1, len(layer.knots) - 1))]
     if isinstance(layer, Segments):
         return [of(Number(layer.source, low, high))[0] for low, high in pairwise(layer.knots)]

@@ -13,7 +13,10 @@ from .gains import Pair
 from .metrics import Z95, Estimate, Metric, Truth
 from .ranking import weight_below
 
-SKEW = 1.3  # on noise a cross-validated measure has a long lower tail, so doubling its variance is not quite enough
+# The jackknife overstates how much a model varies, and on noise a measure has a long tail. These allow for both, and
+# were set on other simulated cohorts than those behind docs/performance.md.
+JACKKNIFE_SHARE = 0.7
+MOST_INSTABILITY = 3.0  # reached by models that pick a few predictors out of noise
 OF_ONE_RISK = ("auc", "brier", "scaled_brier", "mean_risk", "observed_expected", "calibration_intercept")
 
 
@@ -108,7 +111,7 @@ class Scores:
 
         That is the share of the spread of its ranks that would change with the training patients, which the
         jackknife gives from how the folds' models differ on the same rows. It is near zero for a clear signal, and
-        one for noise. Periods have none, as no patient teaches a model that is scored on those who taught theirs.
+        one or more for noise. Periods have none, as no patient teaches a model that is scored on those who taught theirs.
         """
         if len(self.scored) < len(self.everyone.y) and self.blocks:
             return 0.0
@@ -118,7 +121,10 @@ class Scores:
         if not ranks.any():
             return 0.0
         folds_per_repeat = len(self.folds) / len(self.truth.folds)
-        return SKEW * min(folds_per_repeat * ranks.var(axis=0).mean() / ranks.var(), 1.0)
+        share = folds_per_repeat * ranks.var(axis=0).mean() / ranks.var()
+        if other and "prevalence" not in (model, other):
+            return min(share, 1.0)
+        return min(JACKKNIFE_SHARE * share, MOST_INSTABILITY)
 
     def _probed_ranks(self, model: str) -> np.ndarray:
         """(fold, probe), centred."""
@@ -201,6 +207,11 @@ class Scores:
 
     def difference(self, model: str, other: str) -> Metric:
         """One model's AUC less another's."""
+        if other == "prevalence":  # whose AUC is a half, so this must be the model's own interval, moved
+            return Metric(*(np.array(self.auc(model)) - 0.5))
+        if model == "prevalence":
+            estimate, low, high = self.difference(other, model)
+            return Metric(-estimate, -high, -low)
         return self.pair(other, model).auc().difference
 
     @cached_property

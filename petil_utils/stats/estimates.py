@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import orth
 from scipy.special import ndtri, stdtrit
 
 from .firth import Firth, fit_firth, is_separated, profile_chi2, profile_interval
@@ -123,7 +124,10 @@ class Estimates:
         """The joint test that each row of ``contrasts``, times the coefficients, is zero."""
         if not len(contrasts) or not all(map(self._is_estimable, contrasts)):
             return NO_TEST
-        if profiles := self._profiles(contrasts, 0):
+        profiles = self._profiles(contrasts, 0)
+        unit_length = contrasts / np.linalg.norm(contrasts, axis=1)[:, None]
+        contrasts = orth(unit_length.T, rcond=0).T  # the same hypothesis, without near-copies
+        if profiles:
             statistics = [profile_chi2(profile, fit, contrasts) for profile, fit in zip(profiles, self.fits)]
             return pool_chi_squares(np.array(statistics), len(contrasts))
         return pool_wald(self._coefs @ contrasts.T, contrasts @ self._covariances @ contrasts.T, self._complete_df)

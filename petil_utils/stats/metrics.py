@@ -24,7 +24,7 @@ from .ranking import weight_below
 from .splines import cubic_parts
 
 Z95 = 1.959964
-LEAST_SPREAD = 0.0  # of the linear predictor, for a calibration slope
+WIDEST_SLOPE = 6.0  # an interval wider than this means that the risks hardly vary, and their slope says nothing
 
 # Of the cells (tp, fn, tn, fp), those in each proportion's numerator, and those in its denominator.
 PROPORTIONS = {
@@ -312,9 +312,10 @@ class Truth:
                 score[rows] -= score[rows].mean()
         repeats = len(scores)
         separated = abs(auc(np.tile(self.y, repeats), scores.ravel(), np.tile(self.weight, repeats)) - 0.5) > 0.5 - 1e-9
-        if scores.std() < LEAST_SPREAD + 1e-9 or separated:
+        if scores.std() < 1e-9 or separated:
             return None
-        return self._normal(self._slope(scores))
+        slope = self._normal(self._slope(scores))
+        return slope if slope.high - slope.low < WIDEST_SLOPE else None
 
     def calibration_curve(self, risk: np.ndarray) -> tuple[np.ndarray, Metric]:
         """Observed against predicted risk: a three-knot natural spline in the log odds, with its pointwise band."""

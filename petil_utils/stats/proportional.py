@@ -16,7 +16,7 @@ def km_time(sets: RiskSets, time: np.ndarray) -> np.ndarray:
 
 
 def drift_statistics(cox: Cox, coef: np.ndarray, time: np.ndarray, tested: list[np.ndarray]) -> list[float]:
-    """For each set of columns in ``tested``, the score statistic for adding their products with time."""
+    """Score statistics for adding products with time, of the columns ``cox.Z`` times each of ``tested``."""
     when = km_time(cox.sets, time)
     when = when - when.mean()
     at = cox.moments(coef)
@@ -28,13 +28,18 @@ def drift_statistics(cox: Cox, coef: np.ndarray, time: np.ndarray, tested: list[
     across = information(when)
     variance = information(when**2) - across @ np.linalg.pinv(information(when**0), hermitian=True) @ across
     statistics = []
-    for columns in tested:
-        precision = np.linalg.pinv(variance[np.ix_(columns, columns)], hermitian=True)
-        statistics.append(float(score[columns] @ precision @ score[columns]))
+    for combination in tested:
+        directions, _ = np.linalg.qr(combination)
+        own_score = score @ directions
+        statistics.append(
+            float(own_score @ np.linalg.pinv(directions.T @ variance @ directions, hermitian=True) @ own_score)
+        )
     return statistics
 
 
 def coefficients_over_time(cox: Cox, coef: np.ndarray) -> np.ndarray:
     """(event, column): scaled Schoenfeld residuals, whose mean at any time estimates the coefficient then."""
     _, information = cox.derivatives(coef)
-    return coef + cox.size * cox.schoenfeld_residuals(coef) @ np.linalg.pinv(information, hermitian=True)
+    scale = np.sqrt(np.maximum(information.diagonal(), 1e-300))  # columns may be in very different units
+    covariance = np.linalg.pinv(information / np.outer(scale, scale), hermitian=True) / np.outer(scale, scale)
+    return coef + cox.size * cox.schoenfeld_residuals(coef) @ covariance

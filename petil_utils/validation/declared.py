@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -175,6 +176,15 @@ class _Reader:
         term = Term(name, entry.kind, between=tuple(entry.between), **given)  # type: ignore[arg-type]
         if entry.log:
             self._refuse_no_logarithm(term)
+        if entry.log and entry.knots:
+            term = replace(term, form="spline", logged=True)
+        recorded = self.data.cohort.values[name]
+        if entry.between and not all(
+            max(recorded.min(), term.floor) <= x <= min(recorded.max(), term.cap) for x in entry.between
+        ):
+            raise self.error(
+                f"`between` must lie within the recorded values of '{name}', and within any `cap` or `floor`."
+            )
         return term
 
     def _with_references(self, terms: list[Term]) -> tuple[Term, ...]:
@@ -269,6 +279,11 @@ class _Reader:
     def _refuse_non_predictor(self, name: str) -> None:
         if name in self.study.describe:
             raise self.error(f"'{name}' is only described. List it under `predictors` to make it a term.")
+        if name not in self.study.predictors and re.search(r"[+*:()]", name):
+            raise self.error(
+                f"'{name}' looks like part of an R formula. Write terms as in `[age, {{spline: bmi, knots: 4}}, "
+                "{log: psa}, {interaction: [age, sex]}]`; see docs/models.md."
+            )
         if name not in self.study.predictors:
             raise self.error(f"'{name}' is not listed under `predictors`.{_did_you_mean(name, self.study.predictors)}")
         self._refuse_unusable(name)
@@ -290,7 +305,7 @@ class _Reader:
 
     def _refuse_no_logarithm(self, term: Term) -> None:
         least = min(column.min() for column in self._columns(term.variable) if len(column))
-        if min([np.clip(least, term.floor, term.cap), *term.between]) + term.plus <= 0:
+        if min([np.clip(least, term.floor, term.cap), *term.between, *np.ravel(term.knots)]) + term.plus <= 0:
             raise self.error(
                 f"'{term.variable}' has values with no logarithm, being zero or less. Add a constant first, as in "
                 f"`{{log: {term.variable}, plus: 1}}`, or use a `spline`."
@@ -300,4 +315,5 @@ class _Reader:
 def _contains(larger: Term, smaller: Term) -> bool:
     """Whether one term of a variable can draw everything that another can."""
     same_caps = (larger.floor, larger.cap) == (smaller.floor, smaller.cap)
-    return same_caps and larger.form == "spline" and smaller.form in ("plain", "linear")
+    same_scale = (larger.is_logged, larger.plus) == (smaller.is_logged, smaller.plus)
+    return same_caps and same_scale and larger.form == "spline" and smaller.form != "spline"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..cohort.data import Data
 from ..errors import InputError, Problems
-from ..models.basis import spreads
+from ..models.basis import REDUNDANT, spreads
 from ..models.term_layers import Spline
 from ..models.terms import Coded, Term, code_terms, column_names, variables_of
 from ..stats.association import codes
@@ -110,7 +110,7 @@ def _dependency(terms: Sequence[Term], values: pd.DataFrame) -> list[Term]:
     columns = (columns - columns.mean(axis=0)) / spreads(columns)
     varying = np.flatnonzero(np.ptp(columns, axis=0) > 0)
     triangle = np.asarray(np.linalg.qr(columns[:, varying], "r"))
-    dependent = np.flatnonzero(np.abs(triangle.diagonal()) < 1e-6 * np.sqrt(len(complete)))
+    dependent = np.flatnonzero(np.abs(triangle.diagonal()) < REDUNDANT * np.sqrt(len(complete)))
     if not len(dependent):
         return []
     first = dependent[0]

@@ -80,6 +80,9 @@ def test_the_stratos_model_scores_in_gbsg_as_it_does_in_r(real):
         "scaled_brier": 0.1043,
     }
     assert {name: found[name] for name in expected} == pytest.approx(expected, abs=6e-5)
+    # riskRegression's standard errors, which allow for the weights being estimated.
+    assert truth.error(truth.delong(risk)) == pytest.approx(0.0281, abs=2e-4)
+    assert truth.error(truth.squared_error(risk)) == pytest.approx(0.0079, abs=1e-4)
     assert risk[0] == pytest.approx(0.312318, abs=1e-6)
     assert truth.net_benefit(risk, np.array([0.23])) == pytest.approx([0.3615], abs=5e-5)
 

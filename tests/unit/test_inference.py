@@ -134,7 +134,7 @@ def test_separation_is_found_exactly_when_a_cut_sorts_the_outcomes(seed):
 def test_proportional_hazards_are_tested_as_by_cox_zph():
     likelihood = cox(columns(TABLE))
     coef = maximum_likelihood(likelihood).coef
-    tested = [np.array(each) for each in ([0], [1], [2, 3], [0, 1, 2, 3])]
+    tested = [np.eye(4)[:, each] for each in ([0], [1], [2, 3], [0, 1, 2, 3])]
     statistics = drift_statistics(likelihood, coef, TABLE["years"].to_numpy(), tested)
     assert statistics == pytest.approx([0.363346, 4.314776, 2.919977, 6.641421], abs=1e-5)
     assert coefficients_over_time(likelihood, coef).mean(axis=0) == pytest.approx(coef, abs=1e-6)

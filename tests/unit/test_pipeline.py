@@ -87,11 +87,6 @@ def test_results_do_not_depend_on_the_number_of_workers(tmp_path):
     assert len({digest([each.held_out[Target()].risks() for each in run]) for run in runs}) == 1
 
 
-def test_the_reported_auc_is_nearly_unbiased_and_its_interval_covers():
-    runs = pd.DataFrame([simulation.one_cohort(seed, LIGHT) for seed in range(24)])
-    assert abs(runs["bias"].mean()) < 0.035 and runs["covered"].mean() >= 0.85
-
-
 def test_permutation_p_values_are_not_small_on_noise():
     p = [permutations.null_p(seed, LIGHT.model_copy(update={"folds": 2, "permutations": 4})) for seed in range(20)]
     assert np.mean(np.array(p) <= 0.2) <= 0.4 and 0.45 < np.mean(p) < 0.75

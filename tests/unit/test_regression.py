@@ -183,6 +183,27 @@ def test_a_spline_that_interacts_is_tested_as_by_rms(chapter):
     assert "splines_outcome_full" in report.figures
 
 
+def test_a_spline_in_a_very_skewed_marker_is_that_of_r(chapter):
+    """Its cubic parts nearly repeat one another, which is neither separation nor a lack of information."""
+    table = TABLE.assign(psa=TABLE["psa"] ** 2.5)
+    models = {
+        "small": {"terms": ["age"]},
+        "raw": {"extends": "small", "terms": [{"spline": "psa"}]},
+        "logged": {"terms": [{"log": "psa", "knots": [2, 40, 900]}]},
+    }
+    found = chapter(models, table, survival=DEATH, horizons=3).results["regression"]
+    raw = found["outcome"]["raw"]
+    assert not raw["firth"]
+    assert list(numbers(raw).values())[2:] == pytest.approx([0.0042831068, 46.214606, -70.400301, 25.055745], rel=1e-5)
+    assert (raw["added"]["chi2"], raw["non_linearity"]["psa"]["chi2"]) == pytest.approx(
+        [14.022507, 10.196088], abs=1e-3
+    )
+    assert found["death"]["raw"]["proportional_by_variable"]["psa"]["chi2"] == pytest.approx(10.221848, abs=1e-3)
+    assert list(numbers(found["outcome"]["logged"]).values()) == pytest.approx(
+        [-0.59163571, 0.081755732, 0.14746167], abs=1e-5
+    )
+
+
 def test_a_table_has_reference_rows_counts_and_crude_ratios(chapter):
     report = chapter(
         {"m": {"terms": [{"interaction": ["age", "treated"]}, {"log": "psa"}, "stage"], "reference": {"stage": "III"}}}
@@ -359,12 +380,16 @@ def test_the_default_regressions_find_a_curve(shape):
     [
         ({"terms": ["agee"]}, "'agee' is not listed under `predictors`. Did you mean 'age'"),
         ({"terms": [{"splin": "age"}]}, "did you mean `spline`"),
-        ({"terms": ["age + psa"]}, "is not listed under `predictors`"),
+        ({"terms": ["age + psa"]}, "looks like part of an R formula"),
+        (["age"], "write a model as"),
+        ({"terms": [{"spline": ["age", "psa"]}]}, "takes one name"),
+        ({"terms": [{"spline": "age", "between": [500, 700]}]}, "within the recorded values"),
+        ({"score": "grade"}, "list it under `describe` as ordinal"),
         ({"terms": [{"spline": "stage"}]}, "`spline` needs a number, and 'stage' is ordinal"),
         ({"terms": [{"spline": "age", "knots": [60, 50, 70]}]}, "rising values"),
         ({"terms": [{"spline": "age", "knots": [150, 160, 170]}]}, "the column age' is the same for every patient"),
         ({"terms": [{"log": "nodes"}]}, "no logarithm.*plus: 1"),
-        ({"terms": [{"log": "psa", "knots": 3}]}, "`knots` does not go with `log`"),
+        ({"terms": [{"linear": "psa", "knots": 3}]}, "`knots` does not go with `linear`"),
         ({"terms": ["age", {"log": "age"}]}, "'age' has a term already"),
         ({"terms": ["age", "months"]}, "'months' is redundant, because it follows from other terms .age"),
         ({"terms": [{"interaction": ["rare", "never_both"]}]}, "is the same for every patient"),
@@ -387,7 +412,10 @@ def test_the_default_regressions_find_a_curve(shape):
 )
 def test_a_mistake_in_a_model_is_named(model, message, analyse):
     table = TABLE.assign(
-        months=12 * TABLE["age"].mask(TABLE.index % 3 == 0), never_both=TABLE.index % 2, later=TABLE.index % 7
+        months=12 * TABLE["age"].mask(TABLE.index % 3 == 0),
+        never_both=TABLE.index % 2,
+        later=TABLE.index % 7,
+        grade=TABLE["stage"],
     )
     more = {"months": "numeric", "never_both": "binary", "later": {"type": "numeric", "timing": "after"}}
     with pytest.raises(InputError, match=message):

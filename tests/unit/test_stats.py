@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from petil_utils.stats import association, censoring, sample_size
 from petil_utils.stats.comparison import HeldOut, Prediction, Scores, selection_stability
 from petil_utils.stats.logistic import fit_logistic, with_intercept
-from petil_utils.stats.metrics import Truth
+from petil_utils.stats.metrics import Z95, Truth
 from petil_utils.stats.rubin import pool
 from petil_utils.validation.choice import Comparison
 from petil_utils.validation.targets import Target
@@ -97,7 +97,17 @@ def test_cumulative_incidence_and_its_interval_match_lifelines():
     theirs = AalenJohansenFitter().fit(time, status, 1)
     estimate, *limits = censoring.cumulative_incidence(time, status, 2.0)
     assert estimate == pytest.approx(theirs.cumulative_density_.loc[:2.0].iloc[-1, 0])
-    assert limits == pytest.approx(sorted(theirs.confidence_interval_.loc[:2.0].iloc[-1]), abs=1e-4)
+    free = 1 - estimate
+    error = np.ptp(np.log(-np.log(1 - np.array(limits)))) / (2 * Z95) * free * -np.log(free)
+    assert error**2 == pytest.approx(theirs.variance_.loc[:2.0].iloc[-1], rel=1e-3)
+
+
+def test_with_nothing_competing_a_risk_has_the_interval_of_kaplan_meier():
+    rng = np.random.default_rng(0)
+    time, status = rng.exponential(3, 120).round(1), rng.integers(2, size=120)
+    _, low, high = censoring.cumulative_incidence(time, status, 2.0)
+    survival = KaplanMeierFitter().fit(time, status).confidence_interval_.loc[:2.0].iloc[-1]
+    assert [1 - high, 1 - low] == pytest.approx(sorted(survival))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -170,14 +180,21 @@ def test_the_rule_averages_over_horizons_and_a_fixed_model_is_not_corrected():
     assert fixed.recommended == "cox" and fixed.reported_auc[Target("death", 1)] == early.auc("cox")
 
 
-def test_differences_have_nadeau_and_bengios_interval():
+def test_a_models_auc_has_one_interval_wherever_it_appears():
     found = scores({"logistic": 1, "petil": 0.5})
-    gaps = [
-        np.subtract(*(metrics.roc_auc_score(f.rows % 2, f.risks()[m]) for m in ("logistic", "petil")))
-        for f in found.folds
-    ]
-    expected = stats.t.interval(0.95, 4, np.mean(gaps), np.sqrt((1 / 5 + 1 / 4) * np.var(gaps, ddof=1)))
-    assert found.difference("logistic", "petil")[1:] == pytest.approx(expected)
+    for fold in found.folds:
+        fold.probes = {model: np.random.default_rng(fold.rows[0]).random(20) for model in found.models[1:]}
+        fold.probes["prevalence"] = np.zeros(20)
+    auc = found.auc("logistic")
+    assert auc == pytest.approx(found.performance["logistic"]["auc"])
+    assert np.add(found.difference("logistic", "prevalence"), 0.5) == pytest.approx(auc)
+    unrepeated = found.truth.auc(found.risk("logistic"))
+    assert auc.low < unrepeated.low < unrepeated.high < auc.high
+
+
+def test_risks_that_hardly_vary_have_no_slope():
+    rng = np.random.default_rng(0)
+    assert Truth.of(rng.integers(2, size=100)).calibration_slope(rng.normal(0.4, 0.001, 100)) is None
 
 
 def test_stability_is_one_for_a_fixed_set_and_zero_for_a_random_one():

@@ -141,6 +141,11 @@ def gains_table(analysis: Analysis, extension: Extension, gains: list[Gains]) ->
         f"What the {larger} adds to the {smaller}, with paired intervals. Held-out patients are those of "
         f"{scheme(analysis, extension.outcome)}. A lower Brier score is better, and so is a higher AUC or net benefit."
     )
+    scores = [name for name in extension.smaller.variables if name in analysis.data.scores]
+    if gaps := analysis.plans[extension.outcome].cohort.values[scores].isna().any(axis="columns").sum():
+        caption += (
+            f" A typical value stands in for the score in {count(gaps, 'patient')}, which may flatter what is added."
+        )
     if not analysis.study.threshold:
         caption += " The study states no threshold, so these are the quartiles of the smaller model's risks."
     return pd.DataFrame(rows, columns=columns), caption

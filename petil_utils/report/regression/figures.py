@@ -61,7 +61,7 @@ def forest_plot(fit: Regression, lines: list[Line]) -> tuple[Figure, str]:
             left.append(wrap(line.variable, 48, 1))
             right.append("")
         _draw_line(ax, line, len(left))
-        left.append(wrap(line.text, 52, 1))
+        left.append(_shortened(line.text))
         right.append(_adjusted_text(line))
 
     ax.set_yticks(range(len(left)), left)
@@ -86,6 +86,11 @@ def forest_plot(fit: Regression, lines: list[Line]) -> tuple[Figure, str]:
     if len(shown) < len(drawn):
         caption += f" These are the first {len(shown)}; the table has them all."
     return fig, caption
+
+
+def _shortened(text: str) -> str:
+    """Without its middle, if it is long. The end is what tells one line from the next."""
+    return text if len(text) <= 50 else f"{text[:22]}…{text[-26:]}"
 
 
 def _adjusted_text(line: Line) -> str:
@@ -147,7 +152,10 @@ def spline_figure(fit: Regression) -> tuple[Figure, str]:
         for when, setting in list(settings.items() or [("", {})])[:MOST_CURVES]:
             plots.band(ax, x, *curve(fit, term, setting), label=wrap(when, 36))
         assert isinstance(term.layer, Spline)
-        knots = [knot for knot in term.layer.knots if x[0] <= knot <= x[-1]]
+        knots = term.layer.knots
+        if term.term.logged:
+            knots = np.exp(knots) - term.term.plus
+        knots = knots[(x[0] - 1e-9 <= knots) & (knots <= x[-1] + 1e-9)]
         ax.plot(knots, [0] * len(knots), "^", color="0.3", ms=4, clip_on=False, transform=ax.get_xaxis_transform())
         finish_curves(ax, fit, term)
         if settings:

@@ -56,8 +56,9 @@ class Regression:
         return self.estimates.effect(self.contrast(before, after))
 
     def selector(self, wanted: Sequence[bool] | np.ndarray) -> np.ndarray:
-        """The contrasts that pick out some of the terms' columns."""
-        return np.eye(len(self.estimates.coef))[self._intercepts :][np.asarray(wanted, bool)]
+        """The contrasts that give some of the equation's coefficients."""
+        contrasts = self.basis.to_equation[np.asarray(wanted, bool)]
+        return np.hstack([np.zeros((len(contrasts), self._intercepts)), contrasts])
 
     def columns_of(self, variable: str) -> np.ndarray:
         """Which columns a variable has a part in, its interactions included."""
@@ -85,8 +86,8 @@ class Regression:
 
     def coefficients(self) -> dict[str, Effect | None]:
         """On the scale of the data, as R prints them."""
-        scales = np.concatenate([block.mixing.diagonal() for block in self.basis.blocks])
-        contrasts = dict(zip(column_names(self.coded), self.selector(scales > 0) * scales[:, None]))
+        names = column_names(self.coded)
+        contrasts = dict(zip(names, self.selector([True] * len(names))))
         if self._intercepts:
             contrasts = {"Intercept": np.r_[1.0, -self.basis.centre]} | contrasts
         return {name: self.estimates.wald(contrast) for name, contrast in contrasts.items()}

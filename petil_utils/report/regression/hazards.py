@@ -31,10 +31,11 @@ class Drift(NamedTuple):
 
 
 def columns_by_term(fit: Regression) -> dict[str, np.ndarray]:
-    """The positions of each term's columns, by its label."""
+    """By each term's label, what the fitted columns are multiplied by to give that term's own."""
+    from_fitted = np.linalg.inv(fit.basis.to_equation)
     label = fit.model.data.label
     return {
-        " × ".join(map(label, each.term.variables)): np.flatnonzero(fit.basis.owners == number)
+        " × ".join(map(label, each.term.variables)): from_fitted[:, fit.basis.owners == number]
         for number, each in enumerate(fit.coded)
         if each.names
     }
@@ -67,17 +68,16 @@ def _residuals(fit: Regression) -> tuple[np.ndarray, np.ndarray]:
 
     As in R, a term of several columns is first reduced to its share of the linear predictor, whose coefficient is one.
     """
-    coef = fit.estimates.coef
-    weights = np.zeros((len(coef), len(columns_by_term(fit))))
-    fitted = np.ones(weights.shape[1])
-    scales = np.concatenate([block.mixing.diagonal() for block in fit.basis.blocks])
-    for term, columns in enumerate(columns_by_term(fit).values()):
-        weights[columns, term] = coef[columns]
-        if len(columns) == 1:
-            weights[columns, term] = 1 / scales[columns]
-            fitted[term] = (coef[columns] * scales[columns]).item()
-    residuals = [coefficients_over_time(cox.on(cox.Z @ weights), fitted) for cox in fit.partial_likelihoods]
-    return np.mean(residuals, axis=0), fitted
+    coef = iter(fit.basis.to_equation @ fit.estimates.coef)
+    combinations = []
+    fitted = []
+    for columns in columns_by_term(fit).values():
+        own = np.fromiter(coef, float, count=columns.shape[1])
+        combinations.append(columns.ravel() if len(own) == 1 else columns @ own)
+        fitted.append(own.item() if len(own) == 1 else 1.0)
+    weights = np.column_stack(combinations)
+    residuals = [coefficients_over_time(cox.on(cox.Z @ weights), np.array(fitted)) for cox in fit.partial_likelihoods]
+    return np.mean(residuals, axis=0), np.array(fitted)
 
 
 def residual_figure(fit: Regression, drift: Drift) -> tuple[Figure, str]:
@@ -92,16 +92,14 @@ def residual_figure(fit: Regression, drift: Drift) -> tuple[Figure, str]:
 
     terms = list(columns_by_term(fit).items())
     least_likely = np.argsort([test.p for test in drift.by_term.values()], kind="stable")[:MOST_PANELS]
-    fig, axes = panels(len(least_likely), 3, 2.1)
+    fig, axes = panels(len(least_likely), 3, 2.2)
     for ax, term in zip(axes, np.sort(least_likely)):
         label, columns = terms[term]
         ax.axhline(0, color="0.3", lw=0.6)
         ax.axhline(fitted[term], **plots.GUIDE)
         ax.errorbar(when, means[:, term], Z95 * errors[:, term], fmt="o", color=PALETTE[0], ms=3, lw=0.9)
-        scale = "Coefficient" if len(columns) == 1 else "Multiple of the fitted effect"
-        ax.set(
-            title=f"{wrap(label, 30, 1)}\n{p_equals(drift.by_term[label].p)}", ylabel=wrap(scale, 16), xlim=(0, None)
-        )
+        scale = "Coefficient" if columns.shape[1] == 1 else "Multiple of the fitted effect"
+        ax.set(title=f"{wrap(label, 22)}\n{p_equals(drift.by_term[label].p)}", ylabel=wrap(scale, 16), xlim=(0, None))
     fig.supxlabel("Years", size=8.5)
     caption = (
         f"Scaled Schoenfeld residuals of the {fit.model.label} for {fit.model.response.label}, as means with 95% "

@@ -99,14 +99,15 @@ def bends_sentences(model: Model, bends: list[Bend]) -> list[str]:
     curved = [bend for bend in tested if bend.test.p < 0.05]
     sentences = []
     if curved:
-        example = as_yaml({"spline": curved[0].term.term.variable})
+        first = curved[0].term.term
+        example = as_yaml({"log": first.variable, "knots": 4} if first.is_logged else {"spline": first.variable})
         sentences.append(
             f"There is evidence of a bend for {listing(_label(model, bend) for bend in curved)}, so one "
             "ratio does not hold over the "
             f"whole range. To fit the curve, give a model in the study file a term such as {example}."
         )
     elif tested:
-        sentences.append(f"There is no evidence of a bend for {listing(_label(model, bend) for bend in tested)}.")
+        sentences.append(f"No evidence of a bend was found. Tested: {listing(_label(model, bend) for bend in tested)}.")
     done = [bend.term.term for bend in tested]
     if untested := [model.data.label(each.term.variable) for each in straight_terms(model) if each.term not in done]:
         sentences.append(f"There are too few distinct values or events to test the linearity of {listing(untested)}.")

@@ -20,6 +20,7 @@ from ..names import colour, model_name
 from ..show import panels, wrap
 from ..words import capital, count, figures, fixed, listing, precise
 from .figures import ratio_axis
+from .specification import responses
 
 MOST_PANELS = 9
 
@@ -121,11 +122,11 @@ def separation_in_folds(analysis: Analysis) -> list[str]:
             if not (candidate.declared and candidate.declared.has_tables):
                 continue
             refits = analysis.refits(outcome)
-            details = [next(iter(refit.models[name].details.values())) for refit in refits]
-            if folds := sum(any(equation.separated for equation in each["equations"]) for each in details):
-                sentences.append(
-                    f"As a candidate for {analysis.study.event_label(outcome)}, the "
-                    f"{candidate.label} met separation in "
-                    f"{folds} of {len(refits)} folds, and had Firth's correction in those."
-                )
+            fits = [next(iter(refit.models[name].details.values()))["equations"] for refit in refits]
+            for cause, response in enumerate(responses(analysis, outcome)):
+                if folds := sum(each[cause].separated for each in fits if cause < len(each)):
+                    sentences.append(
+                        f"As a candidate, the {candidate.label} for {response.label} met separation in {folds} of "
+                        f"{len(refits)} folds, and had Firth's correction in those."
+                    )
     return sentences

@@ -76,7 +76,7 @@ def _variable_lines(
             line.effects[kind] = fit.effect({name: step.before}, {name: step.after})
         lines.append(line)
         for when, setting in settings.items():
-            within = Line(label, f"{step.text}, with {when}", f"{line.key}, with {when}")
+            within = Line(label, f"…with {when}", f"{line.key}, with {when}")
             for kind, fit in whole.items():
                 within.effects[kind] = fit.effect(setting | {name: step.before}, setting | {name: step.after})
             lines.append(within)
@@ -137,8 +137,9 @@ def two_values(model: Model, coded: Coded) -> tuple[float, ...]:
         return coded.term.between
     values = recorded(model, coded)
     for tail, digits in product((0.25, 0.1, 0.02, 0), (3, 4, 6)):
-        low, high = (float(f"{value:.{digits}g}") for value in np.quantile(values, [tail, 1 - tail]))
-        if high - low > 0.8 * np.ptp(np.quantile(values, [tail, 1 - tail])):
+        quantiles = np.quantile(values, [tail, 1 - tail], method="inverted_cdf")  # so that a count stays whole
+        low, high = (float(f"{value:.{digits}g}") for value in quantiles)
+        if high - low > 0.8 * np.ptp(quantiles):
             break
     return low, high
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ...analysis import Analysis
 from ..words import count, fixed, listing, precise
 from .fitted import Regression
 from .specification import DEFAULT, EVENTS_PER_TERM, Model, early_predictors
@@ -26,14 +27,24 @@ def not_estimable(model: Model) -> str:
     return f"{text} they are too few for its terms."
 
 
-def agreement(agreements: list[bool], models: int) -> str:
+def without_horizons(analysis: Analysis) -> list[str]:
+    """What this chapter lacks for an outcome that no candidate could be fitted to."""
+    return [
+        f"No horizon of {analysis.study.event_label(outcome)} can be estimated, so for it there are no baseline risks, "
+        "held-out differences or penalised models."
+        for outcome in analysis.plans
+        if outcome not in analysis.outcomes
+    ]
+
+
+def agreement(agrees: dict[Model, bool], models: int) -> str:
     """How the check against lifelines and statsmodels went."""
     said = []
-    if agreements:
-        said.append(
-            f"The coefficients agree to four decimals in {sum(agreements)} of {count(len(agreements), 'check')}."
-        )
-    if unchecked := models - len(agreements):
+    if same := sum(agrees.values()):
+        said.append(f"The library finds the same coefficients for {count(same, 'model')}.")
+    if differing := [f"the {model.label} for {model.response.label}" for model in agrees if not agrees[model]]:
+        said.append(f"It does not for {listing(differing)}, so the data barely identify some term there.")
+    if unchecked := models - len(agrees):
         said.append(
             f"Not checked, for separation, size or the library's failing to converge: {count(unchecked, 'model')}."
         )

@@ -94,7 +94,7 @@ class Model:
     @property
     def title(self) -> str:
         response = self.response
-        if response.competing:
+        if response.competing and "competing" not in response.label:
             return f"{capital(self.label)}: {response.label}, competing with {response.competitor}"
         return f"{capital(self.label)}: {response.label}"
 

@@ -52,7 +52,10 @@ def _frame(model: Model, lines: list[Line]) -> pd.DataFrame:
 
 def size(fit: Regression) -> str:
     """Its patients and events, and any pooling."""
-    text = f"{count(fit.rows.sum(), 'patient')}, {count(fit.model.response.event[fit.rows].sum(), 'event')}"
+    who = count(fit.rows.sum(), "patient")
+    if fit.estimates.groups is not None:
+        who = f"{count(fit.rows.sum(), 'row')} of {count(len(set(fit.estimates.groups)), 'patient')}"
+    text = f"{who}, {count(fit.model.response.event[fit.rows].sum(), 'event')}"
     if fit.imputations > 1:
         text += f", pooled over {fit.imputations} imputations"
     return text
