@@ -3,7 +3,8 @@ about: >-
   These are the imputed training and test tables shared by Olumoyin, Rejniak and colleagues at Moffitt
   Cancer Center, with category codes used as numbers, as in their paper. They imputed each table with its
   outcome in view, so even the resampled figures here may be optimistic. The study "moffitt" starts from
-  the raw table. Chapter 7 sets each figure beside the paper's.
+  the raw table. Where the paper's text and its authors' code disagree, this study follows the code. Chapter 6
+  lists the departures, and chapter 7 sets each figure beside the paper's.
 data:
   path: moffitt/Xy_Yes_No_md.csv
   url: https://raw.githubusercontent.com/rejniaklab/Predictor_of_the_Expansion_of_TIL_project/1f6ca35c0cb507b2cbae7ec6f9fd923bab670640/data/Xy_Yes_No_md.csv

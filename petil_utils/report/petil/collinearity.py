@@ -9,10 +9,17 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from ...models.collinearity import CollinearityFilter
+from ...models.collinearity import INFORMATION_ROWS, CollinearityFilter
+from ...stats.association import is_nominal, level_counts
 from .. import plots
 from ..show import panels, wrap
 from ..words import count, fixed, listing, some_of
+
+MOST_RANKED = 25
+PAIRS_CAPTION = (
+    "Collinear pairs, with each member's mutual information (mean ± SD) in brackets. The last column names the member"
+    " that went first, which may have been on account of another pair."
+)
 
 
 def most_correlated(correlation: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -48,17 +55,20 @@ def correlation_figure(correlation: pd.DataFrame, threshold: float, label: Calla
     return fig
 
 
-def correlation_caption(fitted: CollinearityFilter, shown: int, patients: int) -> str:
-    """The caption of ``correlation_figure``."""
-    return (
-        f"Correlations among {some_of(shown, len(fitted.correlation_), 'predictor')} in the imputed training set"
-        f" ({patients:,} patients). Boxes mark an absolute value of {fitted.threshold:g} or more."
-    )
+def correlation_caption(fitted: CollinearityFilter, shown: pd.DataFrame) -> str:
+    """The caption of ``correlation_figure``, given the training set's columns that it shows."""
+    total = len(fitted.correlation_)
+    text = f"Correlations among {some_of(shown.shape[1], total, 'predictor')} in {len(shown):,} training patients."
+    if shown.shape[1] < total:
+        text += " Those shown come closest to another predictor."
+    if is_nominal(shown).any():
+        text += " For an unordered category the cell holds the correlation ratio or Cramér's V."
+    return f"{text} Boxes mark an absolute value of {fitted.threshold:g} or more."
 
 
 def information_figure(information: pd.DataFrame, dropped: list[str], label: Callable[[str], str]) -> Figure:
     """The most informative predictors, from a table with a row for each fold. Those dropped are marked."""
-    top = information.mean().round(10).nlargest(25).index
+    top = information.mean().round(10).nlargest(MOST_RANKED).index
     fig, (ax,) = panels(height=1 + 0.19 * len(top))
     names = [label(name) for name in top]
     plots.bars(ax, information[top].mean(), names, spread=information[top].std(), marked=top.isin(dropped))
@@ -66,12 +76,43 @@ def information_figure(information: pd.DataFrame, dropped: list[str], label: Cal
     return fig
 
 
-def information_caption(folds: int, patients: int) -> str:
-    """The caption of ``information_figure``."""
+def estimators(X: pd.DataFrame) -> str:
+    """How mutual information is estimated for these columns."""
+    categories = int(np.count_nonzero(level_counts(X)))
+    numbers = X.shape[1] - categories
+    if not categories:
+        return "It is estimated from nearest neighbours, with every predictor taken as a number."
+    if not numbers:
+        return "It is counted, since every predictor is a category."
     return (
-        f"Mutual information with the outcome in {patients:,} training patients: the mean and standard deviation over"
-        f" {folds} folds. Orange marks a predictor that is dropped."
+        f"It is counted for {count(categories, 'categorical predictor')}, and estimated from nearest neighbours for"
+        f" {count(numbers, 'numeric one')}."
     )
+
+
+def information_caption(information: pd.DataFrame, X: pd.DataFrame) -> str:
+    """The caption of ``information_figure``, given the training set's predictors."""
+    predictors = some_of(MOST_RANKED, X.shape[1], "predictor")
+    patients = f"{len(X):,} training patients"
+    if len(X) > INFORMATION_ROWS:
+        patients = f"a sample of about {INFORMATION_ROWS:,} of the {patients}"
+    return (
+        f"Mutual information with the outcome for {predictors}, highest first, in {patients}. {estimators(X)} Bars"
+        f" give the mean and standard deviation of {len(information)} estimates, each without one fold. Any predictor"
+        " that is dropped is orange."
+    )
+
+
+def weaker_members(fitted: CollinearityFilter) -> list[str]:
+    """What the paper's rule would drop: of every pair, the member with less mutual information, or else the later."""
+    information = fitted.mutual_information_.mean()
+    weaker = []
+    for first, second in zip(fitted.pairs_["first"], fitted.pairs_["second"]):
+        if information[first] < information[second] - 1e-10:
+            weaker.append(first)
+        else:
+            weaker.append(second)
+    return list(dict.fromkeys(weaker))
 
 
 def with_information(name: str, information: pd.DataFrame, label: Callable[[str], str]) -> str:

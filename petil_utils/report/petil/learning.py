@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 
 from .. import plots
 from ..show import panels
-from ..words import count, fixed
+from ..words import count, fixed, listing
 
 GAIN = "Gain from the second half of the patients"
-STILL_RISING = 0.02  # the gain in accuracy above which a curve is said to rise
+WORTH_MORE = 0.02  # the gain in accuracy above which more patients are said to have helped
 
 
 def curves_figure(means: pd.DataFrame, sds: pd.DataFrame, majority: float) -> Figure:
@@ -31,12 +31,15 @@ def curves_figure(means: pd.DataFrame, sds: pd.DataFrame, majority: float) -> Fi
     return fig
 
 
-def curves_caption(patients: int, folds: int) -> str:
-    """The caption of ``curves_figure``."""
+def curves_caption(used: int, training: int, folds: int) -> str:
+    """The caption of ``curves_figure``. In a large cohort the patients ``used`` are a sample of the training set."""
+    patients = f"{training:,} training patients"
+    if used < training:
+        patients = f"a sample of {used:,} of the {patients}"
     return (
-        f"Learning curves on {patients:,} training patients. Lines are means over {folds} stratified folds, and"
-        " bands one standard deviation. Imputation and the collinearity filter were fitted once, on the whole training"
-        " set."
+        f"Learning curves on {patients}. Lines are means over {folds} stratified folds. Bands are one standard"
+        " deviation over those folds, which overlap, and are not confidence intervals. The earlier steps were fitted"
+        " once, on the whole training set."
     )
 
 
@@ -49,20 +52,28 @@ def verdict(summary: pd.DataFrame, majority: float) -> list[str]:
     """Which classifier leads, whether that means anything, and whether more patients would help it."""
     accuracy = summary["Held out"]
     spread = summary["SD over folds"]
-    best = accuracy.idxmax()
+    leaders = accuracy.index[accuracy == accuracy.max()]
+    best = leaders[0]
     sentences = [
-        f"The highest held-out accuracy is {fixed(accuracy[best])} ({best}), against {fixed(majority)} for always"
-        " guessing the commoner outcome."
+        f"At the end of the curves, the highest held-out accuracy is {fixed(accuracy[best])} ({listing(leaders)}),"
+        f" against {fixed(majority)} for always guessing the commoner outcome."
     ]
-    if accuracy[best] - majority < spread[best]:
-        sentences.append("That margin is within the variation between folds.")
+    lead = accuracy[best] - majority
+    if lead < 1e-9:
+        sentences.append("So no classifier beats that guess.")
+    elif lead < spread[best]:
+        sentences.append("That lead is less than one standard deviation over folds.")
     if np.ptp(accuracy) < spread.mean():
-        sentences.append("The four classifiers differ by less than that variation, so these curves cannot rank them.")
-    if summary.loc[best, "Gain"] > STILL_RISING:
-        sentences.append("The leader's curve is still rising, so more patients should help.")
-    else:
-        sentences.append("The leader gained little from the second half of the patients.")
+        sentences.append("The classifiers differ by less than the folds do, so these curves cannot rank them.")
+    sentences.append(_second_half(best, summary.loc[best, "Gain"]))
     return sentences
+
+
+def _second_half(classifier: str, gain: float) -> str:
+    change = f"{classifier}'s held-out accuracy changed by {fixed(gain)} with the second half of the patients"
+    if gain > WORTH_MORE:
+        return f"{change}, so more may help."
+    return f"{change}, which gives little sign that more would help."
 
 
 def size_table(sizes: dict[str, int], available: int) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from ...cohort.data import Data
 from ...models.selection import ForwardSelector
 from .. import histograms, plots
 from ..show import panels
-from ..words import fixed
+from ..words import count, fixed, some_of
 
 MOST_RANKED = 25
 MOST_PANELS = 12
@@ -29,18 +29,20 @@ def importance_figure(importances: pd.DataFrame, selected: list[str], label: Cal
 
 def importance_caption(selector: ForwardSelector, patients: int) -> str:
     """The caption of ``importance_figure``."""
+    folds, ranked = selector.importances_.shape
     return (
-        f"Forest importance in {patients:,} training patients: the mean and standard deviation over"
-        f" {len(selector.importances_)} folds of {selector.n_estimators} trees. Orange marks the predictors selected."
+        f"Forest importance of {some_of(MOST_RANKED, ranked, 'predictor')}, highest first, in {patients:,} training"
+        f" patients: the mean and standard deviation over {folds} folds, each with {selector.n_estimators} trees."
+        " Orange marks the predictors selected."
     )
 
 
-def accuracy_figure(means: pd.DataFrame, half_widths: pd.DataFrame, stop: int, majority: float) -> Figure:
+def accuracy_figure(means: pd.DataFrame, sds: pd.DataFrame, stop: int, majority: float) -> Figure:
     """Accuracy against the number of predictors, with a line and a band for each column of ``means``."""
     fig, (ax,) = panels()
     for name, mean in means.items():
-        low = (mean - half_widths[name]).clip(lower=0)
-        high = (mean + half_widths[name]).clip(upper=1)
+        low = (mean - sds[name]).clip(lower=0)
+        high = (mean + sds[name]).clip(upper=1)
         plots.band(ax, means.index, mean, low, high, marker="o", label=name)
     ax.axhline(majority, label="Always the commoner outcome", **plots.GUIDE)
     ax.axvline(stop, color="0.2", lw=0.8, label="Stopping point")
@@ -52,8 +54,8 @@ def accuracy_figure(means: pd.DataFrame, half_widths: pd.DataFrame, stop: int, m
 def accuracy_caption(patients: int, folds: int) -> str:
     """The caption of ``accuracy_figure``."""
     return (
-        f"Accuracy as predictors are added ({patients:,} training patients, {folds} folds). Bands are 95% intervals"
-        " that allow for the overlap between folds."
+        f"Accuracy as predictors are added ({patients:,} training patients, {folds} folds). Lines are means. Bands"
+        " are one standard deviation over the folds, which overlap, and are not confidence intervals."
     )
 
 
@@ -71,10 +73,10 @@ def steps_table(selector: ForwardSelector, means: pd.DataFrame, label: Callable[
 
 def steps_caption(selector: ForwardSelector) -> str:
     """The caption of ``steps_table``."""
-    return (
-        f"The first steps of the selection. It stops before the first gain of less than {selector.min_gain:g} in the"
-        " running maximum."
-    )
+    gain = f"less than {selector.min_gain:g} in the running maximum"
+    if len(selector.selected_) == selector.importances_.shape[1]:
+        return f"The first steps of the selection. No step gains {gain}, so every predictor is kept."
+    return f"The first steps of the selection. It stops before the first gain of {gain}."
 
 
 def sets_figure(data: Data, training: pd.DataFrame, test: pd.DataFrame) -> Figure:
@@ -90,9 +92,9 @@ def sets_figure(data: Data, training: pd.DataFrame, test: pd.DataFrame) -> Figur
     return fig
 
 
-def sets_caption(training: int, test: int) -> str:
-    """The caption of ``sets_figure``, given the size of each set."""
-    return (
-        f"The selected predictors after imputation, in {training:,} training and {test:,} test patients."
-        f" {histograms.NOTE}"
-    )
+def sets_caption(selected: int, training: int, test: int) -> str:
+    """The caption of ``sets_figure``, given the number of predictors and the size of each set."""
+    predictors = f"The {count(selected, 'selected predictor')}"
+    if selected > MOST_PANELS:
+        predictors = f"The first {MOST_PANELS} of the {selected} selected predictors"
+    return f"{predictors} in {training:,} training and {test:,} test patients, with any gaps filled. {histograms.NOTE}"

@@ -16,7 +16,7 @@ from ...models.svm import SVMGridSearch
 from ...models.threshold import MCCThreshold
 from ...protocol import Protocol
 from ..show import panels
-from ..words import figures, fixed
+from ..words import figures, fixed, listing
 from .threshold import kind_of_margins
 
 RULES = {"holdout": "Best held-out accuracy", "gap": "Smallest gap"}
@@ -75,13 +75,31 @@ def cell_text(search: SVMGridSearch, cell: tuple[int, int]) -> str:
     return f"{figures(search.Cs_[row])}, {figures(search.gammas_[column])} ({fixed(accuracy, 3)})"
 
 
-def by_folds_caption(model: MCCThreshold, protocol: Protocol, most_folds: int) -> str:
-    """The caption of the table of both rules' choices. The rarer outcome allows at most ``most_folds``."""
+def by_folds_caption(model: MCCThreshold, protocol: Protocol) -> str:
+    """The caption of the table of both rules' choices, given the model that the study uses."""
     return (
         f"C, gamma (held-out accuracy) under both rules. The MCC is on {kind_of_margins(model)} margins, for this"
-        f" study's rule: {RULES[protocol.choice].lower()}. The study uses {min(protocol.search_folds, most_folds)}"
-        " folds."
+        f" study's rule: {RULES[protocol.choice].lower()}. The study uses {model.estimator_.n_splits_} folds."
     )
+
+
+def papers_folds(models: dict[int, MCCThreshold]) -> str:
+    """Which numbers of folds the paper's rule would keep."""
+    merits = {}
+    for folds, model in models.items():
+        merits[folds] = (round(model.mcc_, 10), -model.estimator_.best_params_["C"])
+    best = [folds for folds, merit in merits.items() if merit == max(merits.values())]
+    rule = "The paper keeps the search with the highest MCC, taken here before rounding, and then the lowest C."
+    if len(best) > 1:
+        return f"{rule} That is a tie between {listing(best)} folds."
+    return f"{rule} That is the one with {best[0]} folds."
+
+
+def one_class_sentence(search: SVMGridSearch) -> str:
+    """What to say if the search had no model to choose that tells patients apart. Empty if it had."""
+    if not search.constant_.all():
+        return ""
+    return "Every model in the grid gives all its training patients one class, so this one does too."
 
 
 def scalers_table(models: dict[str, MCCThreshold], protocol: Protocol) -> pd.DataFrame:
