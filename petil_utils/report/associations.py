@@ -11,18 +11,54 @@ from matplotlib.patches import Ellipse, Rectangle
 from scipy.cluster import hierarchy
 
 from ..analysis import Analysis
+from ..cohort.data import Cohort
 from ..validation.targets import Target
 from . import plots
 from .names import target_name
 from .show import PALETTE, panels, wrap
-from .words import capital, count, fixed, listing, p_value
+from .words import capital, count, fixed, listing, p_value, some_of
 
 TIMING = {"before": "Before surgery", "at": "At surgery", "after": "After surgery"}
-Tests = dict[Target, pd.DataFrame]  # each with the columns chi2, p and patients, by predictor
+Tests = dict[Target, pd.DataFrame]  # each with the columns chi2 and p, by predictor
+
+
+def which_variables(analysis: Analysis, names: list[str]) -> str:
+    """How the variables of this chapter relate to the predictors of the models."""
+    data = analysis.data
+    modelled = [name for name in names if name in data.predictors]
+    others = [data.label(name) for name in names if name not in data.predictors]
+    text = f"This chapter maps {some_of(len(modelled), len(data.predictors), 'predictor')} that the models may use"
+    if others:
+        text += f", and {len(others)} that they leave out ({listing(others)}): {count(len(names), 'variable')} in all"
+    return f"{text}."
+
+
+def outcome_codes(analysis: Analysis, cohort: Cohort, target: Target) -> pd.Series:
+    """Whether each patient had the event by the horizon: 1, 0, or -1 where that is not known.
+
+    ``cohort`` must hold everyone who was followed for the target's outcome.
+    """
+    truth = analysis.plans[target.outcome].sample.truth(target)
+    followed = cohort.outcomes[target.outcome].notna()
+    coded = pd.Series(-1, index=followed.index)
+    coded[followed] = np.where(truth.weight > 0, truth.y, -1).astype(int)
+    return coded
+
+
+def network_patients(analysis: Analysis, used: int, followed: int) -> str:
+    """Whom the network describes, and whether those are the paper's patients."""
+    if used == followed:
+        text = f"The network uses all {followed:,} patients."
+    else:
+        text = f"The network uses {used:,} of the {followed:,} patients."
+    has_horizon = any(target.years for target in analysis.targets)
+    if analysis.protocol.censoring == "drop" and has_horizon:
+        return f"{text} As in the paper, it keeps only those with no unknown outcome at the longest horizon."
+    return f"{text} The paper keeps only those whose outcomes are both known at five years."
 
 
 def network_figure(
-    information: pd.DataFrame, tree: np.ndarray, cluster: pd.Series, patients: int
+    information: pd.DataFrame, tree: np.ndarray, cluster: pd.Series, patients: int, outcomes: int
 ) -> tuple[Figure, str]:
     """``cluster`` gives each variable's cluster, by position and in the order of the tree's leaves."""
     ordered = information.iloc[cluster.index, cluster.index]
@@ -53,8 +89,11 @@ def network_figure(
     fig.colorbar(
         ax.collections[0], ax=side, label="Normalised mutual information", ticks=marks, fraction=0.2, shrink=0.6
     )
+    mapped = count(size - outcomes, "variable")
+    if outcomes:
+        mapped += f" and {count(outcomes, 'outcome')}"
     caption = (
-        f"Normalised mutual information among {size} variables, each pair on those of the {patients:,} patients who "
+        f"Normalised mutual information among {mapped}, each pair on those of the {patients:,} patients who "
         f"have both. Boxes are the {cluster.nunique()} main clusters, numbered from the top. The colour scale is "
         "stretched near zero."
     )
@@ -84,12 +123,16 @@ def ranking_table(analysis: Analysis, tests: Tests, score: pd.Series, most: int)
         rows[f"P, {label}"] = test["p"].map(p_value)
         known.append(f"{np.count_nonzero(analysis.plans[target.outcome].sample.truth(target).weight):,} for {label}")
     rows["Score"] = score.map(fixed)
-    which = "All" if most >= len(score) else f"The first {most}"
+    which = f"The {count(len(score), 'variable')}"
+    if most < len(score):
+        which = f"The first {most} of the {len(score)} variables"
     caption = (
-        f"{which} predictors by association with the outcome at "
-        f"{count(target.years or 0, 'year')}. Patients with a known "
-        f"outcome: {listing(known)}. P values are not adjusted for multiple testing."
+        f"{which}, in order of association with the outcome at"
+        f" {count(target.years or 0, 'year')}. Patients with a known outcome: {listing(known)}. Each test leaves out"
+        " any who lack its variable. P values are not adjusted for multiple testing."
     )
+    if analysis.data.cohort.groups is not None:
+        caption += " They treat rows of one patient as independent."
     return rows[:most], caption
 
 
@@ -121,7 +164,7 @@ def chi_squared_figure(analysis: Analysis, tests: Tests, score: pd.Series) -> tu
     ax.set(xlabel=f"χ² for {target_name(analysis, first)}", ylabel=f"χ² for {target_name(analysis, second)}")
     ax.legend(title="P < 0.05 for", loc="upper left")
     caption = (
-        f"Each of {len(points)} predictors against both outcomes, the leaders numbered by rank. The ellipse spans one "
+        f"Each of {len(points)} variables against both outcomes, the leaders numbered by rank. The ellipse reaches one "
         f"standard deviation along each principal axis ({fixed(long, 1)} and {fixed(short, 1)}); dashed lines are the "
         "means."
     )

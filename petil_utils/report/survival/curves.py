@@ -53,3 +53,10 @@ class Curve:
         if height is None or not self.is_survival:
             return height
         return Metric(1 - height.estimate, 1 - height.high, 1 - height.low)
+
+    def restricted_mean(self, years: float) -> float | None:
+        """The area under a survival curve up to a time, or None if nobody was followed for so long."""
+        if self.at(years) is None:
+            return None
+        widths = np.diff(np.minimum(self.times, years), append=years)
+        return float(widths @ self.estimate)

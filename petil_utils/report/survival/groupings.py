@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from .curves import Curve
 from .follow_up import FollowUp
 
 MOST_GROUPS = 12
+NEVER_FREE = "Never disease-free"
 SHOWN_BY_DEFAULT = 6  # variables, where the study declares no subgroups
 
 
@@ -99,19 +100,32 @@ def from_the_start(data: Data, patients: FollowUp) -> list[Grouping]:
 
 
 def not_shown(data: Data, patients: FollowUp) -> list[str]:
-    """The declared subgroups that have one group, or too many to draw."""
+    """The declared subgroups that have fewer than two groups, or too many to draw."""
     shown = {grouping.variable for grouping in _comparable(data, patients, data.study.subgroups)}
     return [name for name in data.study.subgroups if name not in shown]
+
+
+def by_disease_status(patients: FollowUp) -> Grouping | None:
+    """The cystectomy paper's four groups, or None where survival cannot be split by recurrence.
+
+    A patient whose recurrence is recorded at time zero was never seen free of disease.
+    """
+    if not _may_recur_first(patients) or _recurrence_includes_death(patients):
+        return None
+    status = patients.cohort.outcomes["recurrence"]
+    recurred = status == EVENT
+    never_free = recurred & (patients.cohort.outcomes["recurrence_years"] == 0)
+    groups = _yes_or_no(recurred).mask(never_free, NEVER_FREE).mask(status.isna(), "Unknown")
+    in_order = groups.astype(pd.CategoricalDtype(["No", "Yes", NEVER_FREE, "Unknown"]))
+    return Grouping.of("recurrence", "Recurrence", patients, in_order)
 
 
 def in_hindsight(data: Data, patients: FollowUp) -> list[Grouping]:
     """The groupings that are known only later, by how they turned out in the end."""
     found = _comparable(data, patients, known_later(data))
-    if _may_recur_first(patients) and not _recurrence_includes_death(patients):
-        status = patients.cohort.outcomes["recurrence"]
-        recurred = _yes_or_no(status == EVENT).mask(status.isna(), "Unknown")
+    if disease_status := by_disease_status(patients):
         title = f"{capital(data.label('recurrence'))} at any time"
-        found.append(Grouping.of("recurrence", title, patients, recurred))
+        found.append(replace(disease_status, title=title))
     return [grouping for grouping in found if len(grouping.levels) > 1]
 
 

@@ -7,11 +7,13 @@ from lifelines import KaplanMeierFitter
 from lifelines.utils import median_survival_times
 
 from ...cohort.data import Data
+from ...cohort.outcomes import UNSEEN
 from ..words import NOT_ESTIMABLE, count, interval, listing, p_equals
 from .follow_up import FollowUp
-from .groupings import MOST_GROUPS, GroupCurves, Grouping, not_shown
+from .groupings import MOST_GROUPS, GroupCurves, Grouping, from_the_start, known_later, not_shown
 
 NOT_REACHED = "not reached"
+FEWEST_FOR_A_MEAN = 5  # patients; a smaller group's mean would come near to showing them
 
 
 def quantity(patients: FollowUp) -> str:
@@ -50,14 +52,14 @@ def how_it_ended(patients: FollowUp) -> str:
     if patients.competitor:
         text += f" It ended in {patients.competitor} for {patients.competing.sum():,} of them,"
         return f"{text} so this outcome gets cumulative incidences and Gray's test."
-    return f"{text} None had a competing event, so this outcome gets Kaplan-Meier curves and the log-rank test."
+    return f"{text} No competing event is recorded, so this outcome gets Kaplan-Meier curves and the log-rank test."
 
 
 def _median(fitter: KaplanMeierFitter) -> str:
     if not np.isfinite(fitter.median_survival_time_):
         return NOT_REACHED
     limits = median_survival_times(fitter.confidence_interval_).iloc[0]
-    return interval([fitter.median_survival_time_, *limits], 1).replace(NOT_ESTIMABLE, NOT_REACHED)
+    return interval([fitter.median_survival_time_, *limits], 1, named=True).replace(NOT_ESTIMABLE, NOT_REACHED)
 
 
 def medians(patients: FollowUp, to_event: KaplanMeierFitter, to_censoring: KaplanMeierFitter) -> str:
@@ -69,7 +71,7 @@ def medians(patients: FollowUp, to_event: KaplanMeierFitter, to_censoring: Kapla
         text += f". In years, the median time to it is {_median(to_event)}, and"
     text += f" the median follow-up is {_median(to_censoring)}."
     if patients.cohort.groups is not None:
-        text += " Rows of one patient are treated as independent in this chapter, so its intervals are too narrow."
+        text += " Rows of one patient are treated as independent in this chapter, so its intervals may be too narrow."
     return text
 
 
@@ -97,26 +99,34 @@ def competing_figure(patients: FollowUp) -> str:
 
 def competing_table(patients: FollowUp) -> str:
     """The caption of the same estimates at the horizons."""
-    return f"Cumulative incidence of {patients.label} and of {patients.competitor} at each horizon, with 95% intervals."
+    return (
+        f"Cumulative incidence of {patients.label} and of {patients.competitor} at each horizon, with 95% intervals."
+        " The last column is one minus the Kaplan-Meier estimate."
+    )
 
 
-def lost_before_death(patients: FollowUp) -> str:
+def lost_before_death(data: Data, patients: FollowUp) -> str:
     """How many deaths came too long after the last check to count as competing. Empty if none did."""
     outcomes = patients.cohort.outcomes
     if patients.outcome == "death" or "death" not in outcomes:
         return ""
-    lost = (patients.censored & (outcomes["death"] == 1)).sum()
-    if not lost:
+    died_long_after = (outcomes["death"] == 1) & (outcomes["death_years"] > patients.years + UNSEEN)
+    lost = patients.censored & died_long_after
+    if cut := data.study.endpoints[patients.outcome].censor_at:
+        lost &= patients.years < cut  # the others were followed for as long as the study asks
+    if not lost.any():
         return ""
     return (
-        f"For {count(lost, 'patient')} who died, follow-up for {patients.label} had ended over a year before; they"
-        " are censored there."
+        f"For {count(lost.sum(), 'patient')} who died, follow-up for {patients.label} had ended over a year before;"
+        " they are censored there."
     )
 
 
 def nothing_competes(data: Data) -> str:
     """What to say of a study in which no competing event is recorded."""
     text = "No patient has a competing event on record."
+    if data.study.composite_death:
+        return f"{text} A death counts as the event in {data.label('recurrence')}, so it does not compete."
     if "death" not in data.study.endpoints:
         text += (
             f" If any died first and were censored for it, the risk of {data.label('recurrence')} above is overstated."
@@ -127,10 +137,20 @@ def nothing_competes(data: Data) -> str:
 def which_groupings(data: Data, patients: FollowUp) -> str:
     """Why these variables are shown and not others. Empty if they are just those that the study declares."""
     if not data.study.subgroups:
-        return "The study file declares no subgroups, so its first predictors are shown."
-    if skipped := not_shown(data, patients):
-        return f"Not shown, for having one group or more than {MOST_GROUPS}: {listing(map(data.label, skipped))}."
-    return ""
+        shown = [data.label(grouping.variable) for grouping in from_the_start(data, patients)]
+        if not shown:
+            return f"The study file declares no subgroups, and no baseline variable has 2 to {MOST_GROUPS} groups."
+        return f"The study file declares no subgroups, so its first suitable variables are shown: {listing(shown)}."
+
+    sentences = []
+    skipped = not_shown(data, patients)
+    if skipped:
+        names = listing(map(data.label, skipped))
+        sentences.append(f"Not shown, for having fewer than two groups or more than {MOST_GROUPS}: {names}.")
+    later = [name for name in known_later(data) if name in data.study.subgroups and name not in skipped]
+    if later:
+        sentences.append(f"Known only later, and so left to the landmark analysis: {listing(map(data.label, later))}.")
+    return " ".join(sentences)
 
 
 def group_figure(compared: GroupCurves) -> str:
@@ -163,6 +183,19 @@ def hindsight_figure(grouping: Grouping) -> str:
         f" were known from the start ({len(grouping.patients):,} patients). Bands are 95% intervals, and boxes the"
         " observed times."
     )
+
+
+def mean_table(patients: FollowUp, comparisons: list[GroupCurves]) -> str:
+    """The caption of the mean times."""
+    text = f"Mean years of follow-up for {patients.label}, to the event or to wherever follow-up ended."
+    if not patients.competitor:
+        text += " The restricted mean is the area under the Kaplan-Meier curve, and allows for censoring."
+    if comparisons:
+        text += " The groups are known only later, so their means are descriptive and biased by immortal time."
+    sizes = [len(members) for compared in comparisons for members in compared.grouping.members.values()]
+    if min([len(patients), *sizes]) < FEWEST_FOR_A_MEAN:
+        text += f" No mean is given for fewer than {FEWEST_FOR_A_MEAN} patients."
+    return text
 
 
 def landmark_figure(compared: GroupCurves, landmark: float) -> str:

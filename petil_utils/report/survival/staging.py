@@ -58,7 +58,7 @@ def agreement(direction: pd.DataFrame) -> str:
 
 
 def periods(year: pd.Series) -> pd.Series:
-    """Years in two to eight runs with about as many patients in each."""
+    """Years in up to eight runs, with about as many patients in each as ties allow."""
     wanted = min(max(len(year) // PER_PERIOD, 2), MOST_PERIODS)
     return pd.qcut(year, wanted, duplicates="drop")
 
@@ -76,7 +76,7 @@ def over_time(data: Data, shares: pd.DataFrame, year: pd.Series) -> Figure:
 
 def over_time_caption(year: pd.Series) -> str:
     """The caption of the figure by period."""
-    return f"Agreement between the two stages over time, in periods of about equal size ({year.count():,} patients)."
+    return f"Agreement between the two stages over time, in {year.count():,} patients. Periods are cut at quantiles."
 
 
 def _period_name(years: pd.Series) -> str:

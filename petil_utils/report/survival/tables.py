@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ...stats.metrics import Metric
-from ..words import capital, count, interval, p_value
+from ..words import NOT_ESTIMABLE, capital, count, fixed, interval, p_value
 from .curves import Curve
 from .follow_up import FollowUp
 from .groupings import GroupCurves, Grouping
-from .sentences import quantity
+from .sentences import FEWEST_FOR_A_MEAN, quantity
 
 
 def overall(patients: FollowUp, curve: Curve, horizons: list[float]) -> pd.DataFrame:
@@ -17,7 +16,7 @@ def overall(patients: FollowUp, curve: Curve, horizons: list[float]) -> pd.DataF
     columns = {
         "Years": [f"{years:g}" for years in horizons],
         "At risk": [f"{(patients.years >= years).sum():,}" for years in horizons],
-        f"{quantity(patients)} (95% CI)": [interval(curve.at(years), 3) for years in horizons],
+        f"{quantity(patients)} (95% CI)": [_height(curve, years, 3) for years in horizons],
     }
     return pd.DataFrame(columns)
 
@@ -33,7 +32,7 @@ def competing_risks(
     }
     columns = {"Years": [f"{years:g}" for years in horizons]}
     for name, curve in curves.items():
-        columns[capital(name)] = [interval(curve.risk_at(years), 3) for years in horizons]
+        columns[capital(name)] = [_risk(curve, years) for years in horizons]
     return pd.DataFrame(columns)
 
 
@@ -58,15 +57,57 @@ def _counts(members: FollowUp) -> dict[str, str]:
     return counts
 
 
-def _height(curve: Curve, years: float) -> str:
+def _height(curve: Curve, years: float, digits: int = 2) -> str:
     """An estimate with its interval, or with the reason why it has none."""
     height = curve.at(years)
+    reason = _why_no_interval(curve, years)
+    if height and reason:
+        return f"{fixed(height.estimate, digits)} ({reason})"
+    return interval(height, digits)
+
+
+def _risk(curve: Curve, years: float) -> str:
+    """As ``_height``, for the chance of having had the event."""
     risk = curve.risk_at(years)
-    if height and risk == Metric(0, 0, 0):
-        return f"{height.estimate:.2f} (no events)"
-    if height and risk and risk.estimate > 1 - 1e-9:
-        return f"{height.estimate:.2f} (none left)"
-    return interval(height)
+    reason = _why_no_interval(curve, years)
+    if risk and reason:
+        return f"{fixed(risk.estimate, 3)} ({reason})"
+    return interval(risk, 3)
+
+
+def _why_no_interval(curve: Curve, years: float) -> str | None:
+    """A risk of zero or one has no standard error."""
+    risk = curve.risk_at(years)
+    if risk and risk.estimate < 1e-9:
+        return "no events"
+    if risk and risk.estimate > 1 - 1e-9:
+        return "none left"
+    return None
+
+
+def mean_times(patients: FollowUp, whole: Curve, comparisons: list[GroupCurves], horizon: float) -> pd.DataFrame:
+    """The mean time observed, and the restricted mean, for all patients and for each group."""
+    rows = [{"Variable": "All patients", "Group": ""} | _means(patients, whole, horizon)]
+    for compared in comparisons:
+        variable = compared.grouping.title
+        for level, members in compared.grouping.members.items():
+            rows.append({"Variable": variable, "Group": level} | _means(members, compared.curves[level], horizon))
+            variable = ""
+    return pd.DataFrame(rows)
+
+
+def _means(members: FollowUp, curve: Curve, horizon: float) -> dict[str, str]:
+    cells = _counts(members)
+    if len(members) < FEWEST_FOR_A_MEAN:
+        return cells
+    cells["Mean years observed (SD)"] = f"{fixed(members.years.mean())} ({fixed(members.years.std())})"
+    if curve.is_survival:
+        column = f"Restricted mean, to {count(horizon, 'year')}"
+        restricted = curve.restricted_mean(horizon)
+        cells[column] = NOT_ESTIMABLE
+        if restricted is not None:
+            cells[column] = fixed(restricted)
+    return cells
 
 
 def _tests(compared: GroupCurves) -> dict[str, str]:
