@@ -111,7 +111,7 @@ class Scores:
 
         That is the share of the spread of its ranks that would change with the training patients, which the
         jackknife gives from how the folds' models differ on the same rows. It is near zero for a clear signal, and
-        one or more for noise. Periods have none, as no patient teaches a model that is scored on those who taught theirs.
+        one or more for noise. Periods have none, as no two patients each teach the model that scores the other.
         """
         if len(self.scored) < len(self.everyone.y) and self.blocks:
             return 0.0

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit, stdtrit
+from scipy.optimize import brentq
+from scipy.special import chdtrc, expit, logit, ndtr, stdtrit
 
 from .metrics import Z95, Metric
 
@@ -34,10 +35,7 @@ def _on_scale(metric: Metric, to_scale: Callable) -> tuple[float, float]:
 
 
 def pool_centres(measure: str, centres: list[Metric | None]) -> Pooled | None:
-    """Paule and Mandel's variance between centres, Hartung and Knapp's interval, and Higgins' prediction interval.
-
-    Hartung and Knapp's standard error is never allowed under the usual one.
-    """
+    """Paule and Mandel's variance between centres, Hartung and Knapp's interval, and a prediction interval."""
     from statsmodels.stats.meta_analysis import combine_effects
 
     to_scale, back = SCALES[measure]
@@ -49,12 +47,29 @@ def pool_centres(measure: str, centres: list[Metric | None]) -> Pooled | None:
     with np.errstate(divide="ignore", invalid="ignore"):  # its I² is 0/0 where the centres agree exactly
         fit = combine_effects(effect, variance, method_re="pm")
     mean = fit.mean_effect_re
-    error = max(fit.sd_eff_w_re_hksj, fit.sd_eff_w_re)
-
-    def around_mean(half: float) -> Metric:
-        return Metric(*back(np.array([mean, mean - half, mean + half])))
-
+    half = stdtrit(count - 1, 0.975) * (fit.sd_eff_w_re_hksj or fit.sd_eff_w_re)
+    summary = Metric(*back(np.array([mean, mean - half, mean + half])))
     prediction = None
     if count > 2:
-        prediction = around_mean(stdtrit(count - 2, 0.975) * np.sqrt(fit.tau2 + error**2))
-    return Pooled(around_mean(stdtrit(count - 1, 0.975) * error), prediction, float(np.sqrt(fit.tau2)))
+        prediction = Metric(*back(np.array([mean, *_range_of_a_new_centre(effect, variance)])))
+    return Pooled(summary, prediction, float(np.sqrt(fit.tau2)))
+
+
+def _range_of_a_new_centre(effect: np.ndarray, variance: np.ndarray) -> list[float]:
+    """The middle 95% of what a new centre may have, over every variance between centres that these allow.
+
+    Each variance counts as far as Cochran's Q bears it out, much as in Nagashima, Noma and Furukawa (2019). The usual
+    interval takes the estimated variance as known; with small centres that is often zero, and the interval too narrow.
+    """
+    between = np.r_[0, np.geomspace(1e-4 * variance.min(), 1e4 * (effect.var() + variance.max()), 400)]
+    weights = 1 / (variance + between[:, None])
+    means = weights @ effect / weights.sum(axis=1)
+    spreads = np.sqrt(between + 1 / weights.sum(axis=1))
+    q = (weights * (effect - means[:, None]) ** 2).sum(axis=1)
+    support = np.diff(chdtrc(len(effect) - 1, q), prepend=0)
+
+    def quantile(share: float) -> float:
+        reach = 10 * spreads[-1] + np.abs(effect).max()
+        return brentq(lambda value: support @ ndtr((value - means) / spreads) - share, -reach, reach)
+
+    return [quantile(0.025), quantile(0.975)]

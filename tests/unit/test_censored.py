@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lifelines import CoxPHFitter
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr
 
 from petil_utils.cohort.load import load_data
 from petil_utils.models.cox import CoxRisk
@@ -109,7 +109,18 @@ def test_random_effects_match_metafor():
     centres = [Metric(*expit([y, y - Z95 * se, y + Z95 * se])) for y, se in zip(effects, errors)]
     pooled = pool_centres("auc", [*centres, None])
     assert [*logit(pooled.summary), pooled.tau] == pytest.approx([0.71888, 0.11037, 1.32738, 0.41651], abs=1e-4)
-    assert logit(pooled.prediction[1:]) == pytest.approx([-0.7789, 2.2167], abs=1e-3)
+
+
+@pytest.mark.parametrize("between", [0.5, 2])
+def test_the_prediction_interval_holds_95_new_centres_in_100(between):
+    rng = np.random.default_rng(0)
+    held = []
+    for _ in range(200):
+        errors = rng.uniform(0.6, 1.6, 8)
+        slopes = rng.normal(0, np.hypot(between, errors))
+        centres = [Metric(slope, slope - Z95 * error, slope + Z95 * error) for slope, error in zip(slopes, errors)]
+        held.append(np.ptp(ndtr(np.array(pool_centres("calibration_slope", centres).prediction[1:]) / between)))
+    assert np.mean(held) == pytest.approx(0.95, abs=0.03)
 
 
 def test_centres_that_differ_in_case_mix_leave_a_right_model_with_a_slope_of_one():
