@@ -72,7 +72,7 @@ def check(args: argparse.Namespace) -> int:
     from .report.chapters import notebooks_for
     from .report.words import count
     from .study import load_study
-    from .validation.plan import make_plans
+    from .validation.plan import lowered_in_use, make_plans
 
     data = load_data(load_study(args.study, args.set))
     plans = make_plans(data)
@@ -92,7 +92,7 @@ def check(args: argparse.Namespace) -> int:
         if plan.targets:
             names = ", ".join(candidate.name for candidate in plan.candidates)
             print(f"Candidates for {outcome}, in {count(len(plan.folds), 'fold')}: {names}")
-    for setting, (usual, lowered) in data.lowered.items():
+    for setting, (usual, lowered) in lowered_in_use(data, plans).items():
         print(f"For a cohort of this size, {setting} is {lowered} and not {usual}.")
     print("Notebooks that will run:", ", ".join(path.stem for path in notebooks_for(data.study).values()))
     return 0

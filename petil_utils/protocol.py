@@ -60,9 +60,6 @@ CEILINGS: dict[int, dict[str, int]] = {
     },
 }
 
-BINARY_ONLY = {"permutations", "splits", "repeats", "selection_folds"}
-TIMED_ONLY = {"outer_permutations", "outer_folds", "inner_folds", "kernel_rows"}
-
 
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)

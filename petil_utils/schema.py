@@ -215,3 +215,49 @@ class ValidateBy(Strict):
         if bool(self.centre) == bool(self.time):
             raise ValueError("name a column under either `centre` or `time`")
         return self
+
+
+class Reporting(Strict):
+    """What TRIPOD+AI asks and only the authors know. Each is plain text, which the summary shows under its title."""
+
+    title: str = Field("", title="Title of the manuscript")
+    abstract: str = Field("", title="Abstract")
+    background: str = Field("", title="Background")
+    intended_use: str = Field("", title="Intended use")
+    inequalities: str = Field("", title="Health inequalities")
+    data_sources: str = Field("", title="Sources of data")
+    dates: str = Field("", title="Dates")
+    setting: str = Field("", title="Setting")
+    eligibility: str = Field("", title="Eligibility")
+    treatments: str = Field("", title="Treatments")
+    preparation: str = Field("", title="Earlier preparation of the data")
+    outcome_assessment: str = Field("", title="Assessment of the outcome")
+    outcome_assessors: str = Field("", title="Assessors of the outcome")
+    outcome_blinding: str = Field("", title="Blinding of the outcome")
+    predictor_choice: str = Field("", title="Choice of predictors")
+    predictor_measurement: str = Field("", title="Measurement of predictors")
+    predictor_assessors: str = Field("", title="Assessors of predictors")
+    study_size: str = Field("", title="How the study size arose")
+    fairness: str = Field("", title="Fairness")
+    external_differences: str = Field("", title="How the external cohorts differ")
+    ethics: str = Field("", title="Ethics and consent")
+    funding: str = Field("", title="Funding")
+    conflicts: str = Field("", title="Conflicts of interest")
+    protocol: str = Field("", title="Study protocol")
+    registration: str = Field("", title="Registration")
+    data_access: str = Field("", title="Access to the data")
+    code_access: str = Field("", title="Access to the code")
+    involvement: str = Field("", title="Patient and public involvement")
+    model_access: str = Field("", title="Access to the model")
+    interpretation: str = Field("", title="Interpretation")
+    limitations: str = Field("", title="Limitations")
+    users: str = Field("", title="What users need")
+    next_steps: str = Field("", title="Next steps")
+
+    def statements(self) -> dict[str, tuple[str, str]]:
+        """The title and the text of each key that was given."""
+        given = {}
+        for key, field in Reporting.model_fields.items():
+            if text := " ".join(getattr(self, key).split()):
+                given[key] = (str(field.title), text)
+        return given

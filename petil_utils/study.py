@@ -21,6 +21,7 @@ from .schema import (
     OneOrMore,
     Outcome,
     Recurrence,
+    Reporting,
     Source,
     Staging,
     ValidateBy,
@@ -57,6 +58,7 @@ class Study(Strict):
     title: str | None = None
     simulated: bool = False
     about: str | None = None
+    reporting: Reporting = Reporting()
     data: Table
     join: Annotated[list[Table], OneOrMore] = []
     test: Table | None = None

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, Problems
-from ..protocol import BINARY_ONLY, TIMED_ONLY
 from ..study import Study
 from .checks import check_reading
 from .checks.analysable import MAX_PATIENTS, MIN_PATIENTS, check_analysable
@@ -58,10 +57,12 @@ def load_data(study: Study) -> Data:
     problems.stop_if_any()
 
     protocol, lowered = study.protocol.resolved(len(cohort))
-    lowered = {name: change for name, change in lowered.items() if _is_used(name, study, cohort)}
     unused = _unusable(cohort.values)
     if not protocol.late_predictors:
         unused |= {name: "is known only later" for name, entry in study.predictors.items() if entry.timing == "after"}
+    for name in study.baselines:
+        if name in unused:
+            cautions.append(f"The baseline {variables[name].label} was not fitted, because it {unused[name]}.")
     data = Data(study, protocol, lowered, variables, cohort, external, flow + exclusions, unused, cautions, hashes)
     check_analysable(data, tables[0].name)
     return data
@@ -136,11 +137,21 @@ def _analysed(parts: list[Reading], study: Study) -> tuple[Cohort, Flow]:
 
     flow = [(reason, -count) for reason, count in lacking.loc[excluded, primary[0]].value_counts().items()]
     flow.append(("Analysed", len(cohort)))
-    for name in lacking:
-        analyses = "binary-outcome" if name == "outcome" else name
-        for reason, count in lacking.loc[~excluded, name].value_counts().items():
-            flow.append((f"Left out of the {analyses} analyses only: {reason.lower()}", -count))
-    return cohort, flow
+    return cohort, flow + _partly_analysed(lacking[~excluded])
+
+
+def _partly_analysed(lacking: pd.DataFrame) -> Flow:
+    """Rows that lack only some outcomes, each counted once, and then how many are left for each outcome."""
+    names = {name: name for name in lacking} | {"outcome": "binary-outcome"}
+    flow = []
+    for reasons, count in lacking.fillna("").value_counts().sort_index(ascending=False).items():
+        why = {names[name]: reason.lower() for name, reason in zip(lacking, reasons) if reason}
+        if why:
+            because = "; ".join(dict.fromkeys(why.values()))
+            flow.append((f"Left out of the {' and '.join(why)} analyses only: {because}", -count))
+    if flow:
+        flow += [(f"In the {names[name]} analyses", int(lacking[name].isna().sum())) for name in lacking]
+    return flow
 
 
 def _stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -164,14 +175,6 @@ def _external_cohort(reading: Reading, development: Cohort, study: Study) -> Coh
     cohort = Cohort(reading.values, outcomes, reading.private).take(np.arange(len(outcomes)))
     _number_patients(cohort, study)
     return cohort
-
-
-def _is_used(setting: str, study: Study, cohort: Cohort) -> bool:
-    if setting == "most_imputations":
-        return not study.protocol.imputations and cohort.values[list(study.predictors)].isna().any(axis=None)
-    if setting in BINARY_ONLY:
-        return bool(study.outcome)
-    return setting not in TIMED_ONLY or bool(study.endpoints)
 
 
 def _unusable(values: pd.DataFrame) -> dict[str, str]:

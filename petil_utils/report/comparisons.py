@@ -41,7 +41,7 @@ def held_out_evidence(analysis: Analysis) -> dict[Target, Evidence]:
         for target, scores in comparison.scores.items():
             performance = {model: dict(metrics) for model, metrics in scores.performance.items()}
             for model in set(performance) - {final}:
-                performance[model]["gap"] = scores.difference(model, final)
+                performance[model]["gap"] = findings.auc_gap(scores, model, final)
             risks = {model: scores.risk(model) for model in scores.models}
             found[target] = Evidence(scores.truth, risks, performance, final)
     return found

@@ -7,48 +7,50 @@ from typing import TypeVar
 import numpy as np
 
 from ..analysis import Analysis, Scored
+from ..cohort.data import Cohort
 from ..stats.censoring import cumulative_incidence
+from ..stats.comparison import Scores
 from ..stats.metrics import Metric
-from ..stats.sample_size import riley_binary, riley_survival
+from ..stats.sample_size import riley_binary
 from ..validation.targets import Target
+from . import claims, sizes
 from .equation import missingness_sentence
-from .names import model_name, scheme, target_name
-from .words import capital, count, fixed, interval, listing, p_equals, share
+from .names import headcount, model_name, scheme, target_name
+from .words import as_shown, capital, count, fixed, interval, listing, share
 
 Result = TypeVar("Result")
 PAPERS_MODELS = {"petil": "PETIL's SVM", "meta": "the meta-classifier"}
 
 
+def evidence(analysis: Analysis, outcome: str) -> claims.Evidence:
+    """What the comparison and the permutation test found."""
+    comparison = analysis.comparison(outcome)
+    found = claims.Evidence(
+        target=target_name(analysis, comparison.main),
+        auc=comparison.reported_auc[comparison.main],
+        shuffles=0,
+        p=None,
+        fixed=bool(comparison.fixed),
+        uses_predictors=comparison.recommended != "prevalence",
+    )
+    if test := analysis.permutation_test(outcome):
+        return found._replace(shuffles=len(test.shuffled), p=test.p["best"])
+    return found
+
+
 def is_supported(analysis: Analysis, outcome: str) -> bool:
     """Whether validation showed that the final model predicts better than chance."""
-    comparison = analysis.comparison(outcome)
-    if comparison.recommended == "prevalence" or comparison.reported_auc[comparison.main].low <= 0.5:
-        return False
-    test = analysis.permutation_test(outcome)
-    if test is None:
-        return True
-    level = max(0.05, 1 / (len(test.shuffled) + 1))  # too few shuffles cannot reach 0.05
-    return test.p["best"] <= level
+    return evidence(analysis, outcome).supported
 
 
 def verdict(analysis: Analysis, outcome: str) -> list[str]:
     """Whether the data support a claim, which model is the final one, and how the paper's own did."""
-    missingness = missingness_sentence(analysis, outcome, analysis.comparison(outcome).recommended)
-    return [_claim(analysis, outcome), _choice(analysis, outcome), missingness, *against_the_papers(analysis, outcome)]
-
-
-def _claim(analysis: Analysis, outcome: str) -> str:
-    comparison = analysis.comparison(outcome)
-    auc = comparison.reported_auc[comparison.main]
-    name = target_name(analysis, comparison.main)
-    test = analysis.permutation_test(outcome)
-    evidence = f"permutation test, {p_equals(test.p['best'])}" if test else "no permutation test was run"
-    if is_supported(analysis, outcome):
-        grade = ("weak", "modest", "moderate", "strong")[np.digitize(auc.estimate, [0.6, 0.7, 0.8])]
-        return f"The predictors carry {grade} information about {name} ({evidence})."
-    if auc.low <= 0.5:
-        evidence = f"the AUC's interval reaches 0.5, which is chance; {evidence}"
-    return f"These data cannot support a claim that the predictors predict {name} ({evidence})."
+    return [
+        claims.claim(evidence(analysis, outcome)),
+        _choice(analysis, outcome),
+        missingness_sentence(analysis, outcome, analysis.comparison(outcome).recommended),
+        *against_the_papers(analysis, outcome),
+    ]
 
 
 def final_model_name(analysis: Analysis, outcome: str) -> str:
@@ -62,6 +64,19 @@ def final_model_name(analysis: Analysis, outcome: str) -> str:
     return name
 
 
+def final_model_sentence(analysis: Analysis, outcome: str) -> str:
+    """What the final model is, and what it learned from."""
+    final = analysis.final(outcome)
+    declared = analysis.candidates(outcome)[analysis.comparison(outcome).recommended].declared
+    origin = f"fitted to {headcount(analysis.plans[outcome].cohort)}"
+    if declared and not declared.is_fitted:
+        origin = "which is used as the study gives it, and was not refitted"
+    return (
+        f"For {analysis.study.event_label(outcome)}, the final model is {final_model_name(analysis, outcome)}, "
+        f"{origin}. The saved names are {listing(final.models, most=len(final.models))}."
+    )
+
+
 def _choice(analysis: Analysis, outcome: str) -> str:
     comparison = analysis.comparison(outcome)
     name = final_model_name(analysis, outcome)
@@ -69,7 +84,7 @@ def _choice(analysis: Analysis, outcome: str) -> str:
     if comparison.fixed:
         return f"The final model, fixed in advance, is {name}, with an AUC of {auc} in {scheme(analysis, outcome)}."
     if comparison.recommended == "prevalence":
-        return "No model could be told apart from giving everyone the same risk, so the prevalence is recommended."
+        return "Even the highest AUC was too near chance, so the recommended model gives everyone the same risk."
     doubt = "" if is_supported(analysis, outcome) else ", if one must be used,"
     return (
         f"The recommended model{doubt} is {name}, with an AUC of {auc} in {scheme(analysis, outcome)}, corrected for "
@@ -77,23 +92,30 @@ def _choice(analysis: Analysis, outcome: str) -> str:
     )
 
 
+def auc_gap(scores: Scores, model: str, other: str) -> Metric:
+    """One model's held-out AUC less another's, as a reader would work it out from the two."""
+    return as_shown(scores.auc(model).estimate, scores.auc(other).estimate, scores.difference(model, other))
+
+
 def against_the_papers(analysis: Analysis, outcome: str) -> list[str]:
     """How each paper's own model did beside the final one, if it ran."""
     comparison = analysis.comparison(outcome)
     scores = comparison.scores[comparison.main]
     final = comparison.recommended
+    rival = model_name(analysis, final)
+    if not comparison.fixed and final != "prevalence":
+        rival += " before its correction for having been chosen"
     sentences = []
     for model in (name for name in PAPERS_MODELS if name in comparison.models):
-        reached = f"{PAPERS_MODELS[model]} reached {interval(scores.auc(model), 3, named=True)}"
-        if model == final and not comparison.fixed:
-            sentences.append(f"Before that correction, {reached}.")
-        elif model != final:
-            gap = scores.difference(model, final)
+        reached = f"{PAPERS_MODELS[model]} reached an AUC of {interval(scores.auc(model), 3, named=True)}"
+        if model != final:
+            gap = auc_gap(scores, model, final)
             sentences.append(
-                f"{capital(reached)} on the same folds, against {fixed(scores.auc(final).estimate, 3)} for "
-                f"{model_name(analysis, final)} with no correction; the difference, "
-                f"{interval(gap, 3)}, {_reading(gap)}."
+                f"On the same folds, {reached}, against {fixed(scores.auc(final).estimate, 3)} for {rival}; the "
+                f"difference, {interval(gap, 3)}, {_reading(gap)}."
             )
+        elif not comparison.fixed:
+            sentences.append(f"Before its correction for having been chosen, {reached}.")
     return sentences
 
 
@@ -106,30 +128,27 @@ def _reading(gap: Metric) -> str:
 
 
 def calibration_sentence(analysis: Analysis, outcome: str) -> str:
+    """The final model's slope at the longest horizon, and at any other where it is clearly not 1."""
     comparison = analysis.comparison(outcome)
-    slope = comparison.performance(comparison.main)[comparison.recommended]["calibration_slope"]
-    if slope is None:
+    if comparison.recommended == "prevalence":
         return ""
-    reading = "which leaves open whether its risks are too extreme or too cautious"
-    if slope.low > 0.8 and slope.high < 1.25:
-        reading = "which is close to the ideal of 1"
-    elif slope.high < 1:
-        reading = "so its risks are too extreme"
-    elif slope.low > 1:
-        reading = "so its risks are too cautious"
-    name = target_name(analysis, comparison.main)
-    return f"For {name}, the final model's calibration slope is {interval(slope, named=True)}, {reading}."
+    sentences = []
+    for target in reversed(comparison.scores):
+        slope = comparison.performance(target)[comparison.recommended]["calibration_slope"]
+        clearly_off = slope is not None and not slope.low <= 1 <= slope.high
+        if target == comparison.main or clearly_off:
+            sentences.append(claims.slope_sentence(target_name(analysis, target), slope))
+    return " ".join(sentences)
 
 
 def cohort_sentence(analysis: Analysis, outcome: str) -> str:
     """How many patients there were, and how many had the outcome."""
     plan = analysis.plans[outcome]
-    patients = len(plan.cohort)
     events = int((plan.sample.y == 1).sum())
     label = analysis.study.event_label(outcome)
     if plan.sample.years is None:
-        return f"Of {patients:,} patients, {share(events, patients)} had the outcome, {label}."
-    sentence = f"Among {patients:,} patients, follow-up recorded {label} in {events:,}"
+        return f"Of {headcount(plan.cohort)}, {share(events, len(plan.cohort))} had the outcome, {label}."
+    sentence = f"Among {headcount(plan.cohort)}, follow-up recorded {label} in {events:,}"
     if plan.targets:
         target = plan.targets[-1]
         risk = interval(observed_risk(analysis, target), 3, named=True)
@@ -160,10 +179,25 @@ def not_estimable(analysis: Analysis) -> list[str]:
 # External cohorts
 
 
-def zero_filled(analysis: Analysis) -> str:
-    if analysis.protocol.external_missing == "zero" and analysis.data.external:
-        return " Missing values in external cohorts were set to zero, as in the paper."
-    return ""
+def zero_filled(analysis: Analysis, cohort: str | None = None) -> str:
+    """A note, if gaps were filled without the imputer in this external cohort or, by default, in any."""
+    data = analysis.data
+    names = list(data.external)
+    if cohort is not None:
+        names = [cohort]
+    filled = [name for name in names if _gaps(data.external[name], data.predictors) > _gaps_left(analysis, name)]
+    if not filled:
+        return ""
+    return f" Missing values in {listing(filled)} were set to zero, or to a category's first level."
+
+
+def _gaps(cohort: Cohort, predictors: list[str]) -> int:
+    return int(cohort.values[predictors].isna().sum().sum())
+
+
+def _gaps_left(analysis: Analysis, cohort: str) -> int:
+    """In the table that the models were given."""
+    return int(analysis.external(cohort).isna().sum().sum())
 
 
 def longest_scored(scored: dict[Target, Result]) -> dict[Target, Result]:
@@ -179,20 +213,39 @@ def external_verdict(analysis: Analysis, cohort: str, target: Target, scored: Sc
     truth = scored.truth
     role = "final" if comparison.fixed else "recommended"
     opening = (
-        f"In {cohort} ({count(len(truth.y), 'patient')}), the {role} model for {target_name(analysis, target)}, "
+        f"In {cohort} ({headcount(scored.cohort)}), the {role} model for {target_name(analysis, target)}, "
         f"{model_name(analysis, comparison.recommended)},"
     )
+    note = zero_filled(analysis, cohort)
     if not truth.both_classes:
-        who = "all" if truth.y[0] else "none"
+        known = truth.weight > 0
+        correct = int((called == truth.y)[known].sum())
+        who = "all" if truth.y[known].any() else "none"
         return (
-            f"{opening} called {int((called == truth.y).sum())} correctly (mean risk {fixed(risk.mean())}, where "
-            f"{who} had the outcome).{zero_filled(analysis)}"
+            f"{opening} called {correct} of {known.sum():,} correctly, with a mean risk of {fixed(risk.mean())}. Since "
+            f"{who} of them had the outcome, there is no AUC, and such a count cannot show that one model is better "
+            f"than another.{_other_counts(analysis, cohort, scored)}{note}"
         )
     return (
         f"{opening} had an AUC of {interval(truth.auc(risk), 3, named=True)}. Observed over expected risk was "
         f"{interval(truth.observed_expected(risk))}, the calibration slope "
         f"{interval(truth.calibration_slope(risk))} and "
-        f"the scaled Brier score {interval(truth.scaled_brier(risk), 3)}.{zero_filled(analysis)}"
+        f"the scaled Brier score {interval(truth.scaled_brier(risk), 3)}.{note}"
+    )
+
+
+def _other_counts(analysis: Analysis, cohort: str, scored: Scored) -> str:
+    """PETIL's SVM is fitted twice, so one cohort has up to three counts in a report. This tells them apart."""
+    if "petil" not in scored.predictions:
+        return ""
+    pipeline, train = analysis.fitted()
+    known = analysis.data.external[cohort].outcomes["outcome"].notna().to_numpy()
+    on_the_split = np.sum(pipeline.predict(analysis.external(cohort))[known] == scored.truth.y)
+    on_everyone = np.sum(scored.predictions["petil"].called == scored.truth.y)
+    return (
+        f" PETIL's SVM, which has a threshold of its own, called {on_the_split} correctly when fitted to the training "
+        f"set of {len(train.y):,} (chapter 7), and {on_everyone} when fitted to all {len(analysis.sample.y):,} "
+        "(chapter 14)."
     )
 
 
@@ -214,16 +267,11 @@ def binary_sizes(analysis: Analysis) -> dict[str, int]:
 
 
 def patients_needed(analysis: Analysis, target: Target) -> int:
-    sample = analysis.plans[target.outcome].sample
-    if sample.years is None or target.years is None:
-        return max(binary_sizes(analysis).values())
-    rate = (sample.y == 1).sum() / sample.years.sum()
-    return max(riley_survival(analysis.parameters, rate, target.years, sample.years.mean()).values())
+    """Riley's minimum for a target's final model."""
+    return sizes.size_for(analysis, target).needed
 
 
 def size_sentence(analysis: Analysis, needed: int, have: int) -> str:
-    ending = "which is enough" if have >= needed else "so expect the models to change as more are added"
-    return (
-        f"Riley's criteria ask for {needed:,} patients to fit {count(analysis.parameters, 'parameter')}, and there are "
-        f"{have:,}, {ending}."
-    )
+    """For the binary outcome and a regression on all the candidate predictors, whatever the final model is."""
+    target = target_name(analysis, Target())
+    return sizes.sentence(sizes.Size(target, needed, have, analysis.parameters, False, "binary", 0))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..analysis import Analysis
+from ..cohort.data import Cohort
 from ..validation.candidates import CANDIDATES
 from ..validation.targets import Target
 from .words import capital, count
@@ -41,6 +42,13 @@ def target_name(analysis: Analysis, target: Target) -> str:
 
 def target_title(analysis: Analysis, target: Target) -> str:
     return capital(target_name(analysis, target))
+
+
+def headcount(cohort: Cohort) -> str:
+    """As in '106 patients', or '120 rows from 106 patients' where some are there twice."""
+    if cohort.groups is None:
+        return count(len(cohort), "patient")
+    return f"{len(cohort):,} rows from {count(len(set(cohort.groups)), 'patient')}"
 
 
 def scheme(analysis: Analysis, outcome: str) -> str:

@@ -31,7 +31,7 @@ def provenance_table(made_from: dict[str, Any]) -> pd.DataFrame:
         *((f"SHA-256 of {name}", digest) for name, digest in made_from["data"].items()),
         (f"SHA-256 of the study file, {made_from['study_file']}", made_from["study_sha256"]),
         ("Seed", made_from["seed"]),
-        ("Settings", ", ".join(settings)),
+        ("Settings, used or not", ", ".join(settings)),
         ("Versions", ", ".join(f"{name} {version}" for name, version in made_from["versions"].items())),
     ]
     return pd.DataFrame(rows, columns=["Item", "Value"])

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..analysis import Analysis
 from ..validation.targets import Target
-from . import findings
+from . import findings, sizes
 from .names import model_name, scheme
 from .show import record
 
@@ -47,12 +47,14 @@ def _record_outcome(analysis: Analysis, outcome: str) -> None:
         "permutation_p": test.p["best"] if test else None,
         "permutation_p_by_model": test.p if test else None,
     }
-    final = {
+    final: dict[str, Any] = {
         "name": comparison.recommended,
         "label": model_name(analysis, comparison.recommended),
         "fixed": bool(comparison.fixed),
         "outcome_label": analysis.study.event_label(outcome),
     }
+    size = sizes.hardest_size(analysis, outcome)
+    final["sample_size"] = {key: getattr(size, key) for key in ("needed", "available", "parameters", "formula")}
     record(final={outcome: final | verdict})
     if outcome == "outcome":
         record(resampling=verdict)

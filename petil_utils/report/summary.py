@@ -8,7 +8,7 @@ from ..analysis import Analysis
 from ..stats.metrics import Truth
 from ..stats.pooling import pool_centres
 from ..validation.targets import Target
-from . import centres, comparisons, findings
+from . import centres, comparisons, findings, sizes
 from .words import interval
 
 FEWEST_TO_HEADLINE = 10
@@ -52,8 +52,7 @@ def outcome_findings(analysis: Analysis, outcome: str) -> list[str]:
         blocks = centres.by_block(analysis, comparison.main, comparison.recommended)
         pooled = pool_centres("auc", [each["auc"] for each in blocks.values()])
         sentences.append(centres.pooled_sentence(analysis, comparison.main, blocks, pooled))
-    needed = max(findings.patients_needed(analysis, target) for target in comparison.scores)
-    return [*sentences, findings.size_sentence(analysis, needed, len(analysis.plans[outcome].cohort))]
+    return [*sentences, sizes.sentence(sizes.hardest_size(analysis, outcome))]
 
 
 def _single_split(analysis: Analysis) -> str:
@@ -62,6 +61,6 @@ def _single_split(analysis: Analysis) -> str:
     _, risk = pipeline.predict_proba(test.X).T
     auc = Truth.of(test.y, groups=test.groups).auc(risk)
     return (
-        f"On one test set of {len(test.y):,} patients, as in the PETIL paper, the SVM's AUC was "
+        f"On one test set of {len(test.y):,} patients, as in the PETIL paper, the AUC of PETIL's SVM was "
         f"{interval(auc, 3, named=True)}; one split is the less reliable guide."
     )

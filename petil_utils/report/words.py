@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
+from ..stats.metrics import Metric
+
 SIMULATED = "Simulated data: no row is a real patient."
 NOT_ESTIMABLE = "not estimable"
 
@@ -43,11 +45,16 @@ def precise(value: float) -> str:
     return fixed(value, 6)
 
 
-def difference(after: float, before: float, gap: Sequence[float], digits: int = 3) -> str:
-    """A difference with its interval. It is that of the two numbers as shown, so that a reader can check it."""
+def as_shown(after: float, before: float, gap: Sequence[float], digits: int = 3) -> Metric:
+    """A difference whose estimate is that of the two numbers as shown, so that a reader can check it."""
     shown = round(float(after), digits) - round(float(before), digits)
     _, low, high = gap
-    return interval((shown, min(low, shown), max(high, shown)), digits)
+    return Metric(shown, min(low, shown), max(high, shown))
+
+
+def difference(after: float, before: float, gap: Sequence[float], digits: int = 3) -> str:
+    """``as_shown``, as text."""
+    return interval(as_shown(after, before, gap, digits), digits)
 
 
 def p_value(p: float) -> str:
@@ -65,7 +72,17 @@ def p_equals(p: float) -> str:
 def count(n: float, noun: str) -> str:
     """'1 patient', or '2 patients'."""
     plural = "" if n == 1 else "s"
+    if n == int(n):
+        return f"{int(n):,} {noun}{plural}"
     return f"{n:,g} {noun}{plural}"
+
+
+def span(values: Iterable[int]) -> str:
+    """'84 to 85', or '85' where all are the same."""
+    ordered = sorted(values)
+    if ordered[0] == ordered[-1]:
+        return f"{ordered[0]:,}"
+    return f"{ordered[0]:,} to {ordered[-1]:,}"
 
 
 def some_of(shown: int, total: int, noun: str) -> str:

@@ -16,6 +16,11 @@ from .identified import refuse_redundant_cox_terms, refuse_unidentified
 from .targets import Sample, Target
 
 FEWEST_TO_TRAIN = 4  # patients on each side of a target, in every training set
+OWN_SETTINGS = {
+    "forest": {"trees"},
+    "petil": {"trees", "selection_folds", "splits"},
+    "meta": {"inner_folds", "kernel_rows"},
+}
 
 
 @dataclass(repr=False)
@@ -53,6 +58,35 @@ def make_plans(data: Data) -> dict[str, Plan]:
         refuse_redundant_cox_terms(data)
     problems.stop_if_any()
     return plans
+
+
+def lowered_in_use(data: Data, plans: dict[str, Plan]) -> dict[str, tuple[int, int]]:
+    """Of the settings that the cohort's size lowered, as (from, to), those that some step of these plans reads."""
+    used = {setting for plan in plans.values() for setting in _settings_read(plan)}
+    has_gaps = data.cohort.values[list(data.study.predictors)].isna().any(axis=None)
+    if has_gaps and not data.protocol.imputations:
+        used.add("most_imputations")
+    return {
+        setting: (usual, lowered)
+        for setting, (usual, lowered) in data.lowered.items()
+        if setting in used and getattr(data.protocol, setting) == lowered
+    }
+
+
+def _settings_read(plan: Plan) -> set[str]:
+    """Of those that size can lower."""
+    if not plan.targets:
+        return set()
+    settings = {"epochs", "bootstraps"}  # a final model always has an imputer, for new patients
+    shuffles, folds = "permutations", "repeats"
+    if plan.sample.years is not None:
+        shuffles, folds = "outer_permutations", "outer_folds"
+    settings.add(shuffles)
+    if not plan.blocks:
+        settings.add(folds)
+    for candidate in plan.candidates:
+        settings |= OWN_SETTINGS.get(candidate.name, set())
+    return settings
 
 
 def sample_of(cohort: Cohort, outcome: str, data: Data) -> Sample:
