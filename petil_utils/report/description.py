@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from ..cohort.data import Data
 from ..stats.association import is_nominal
 from . import histograms, plots
+from .names import headcount
 from .show import panels
-from .words import count, figures, fixed, listing, share, some_of
+from .words import figures, fixed, listing, share, some_of
 
 FEWEST_SUMMARISED = 5  # the mean and quartiles of fewer values would give patients away
 MOST_PREDICTORS = 20  # in one figure
@@ -25,16 +26,23 @@ def flow_table(flow: list[tuple[str, int]]) -> pd.DataFrame:
 
 def cohort_sentences(data: Data, events: dict[str, pd.Series]) -> list[str]:
     """How many patients had each outcome, whether any is there twice, and which predictors are not modelled."""
-    rows = len(data.cohort)
-    tallies = [f"{data.label(name)} in {share(had.sum(), len(had))}" for name, had in events.items()]
-    sentences = [f"Of the {rows:,} patients analysed, the record shows {listing(tallies)}."]
-    people = data.cohort.private["patient"].nunique()
-    if people < rows:
+    tallies = []
+    for name, had in events.items():
+        tally = f"{data.label(name)} in {share(had.sum(), len(had))}"
+        if len(had) < len(data.cohort):
+            tally += f" of the {len(had):,} for whom it is known"
+        tallies.append(tally)
+    sentences = [f"Of the {headcount(data.cohort)} analysed, the record shows {listing(tallies)}."]
+    if data.cohort.groups is not None:
+        sentences.append("Tables count rows, and each patient's rows stay within one fold.")
+    listed = len(data.study.predictors)
+    if len(data.predictors) < listed:
         sentences.append(
-            f"These are rows: they belong to {people:,} different people, each of whom stays within one fold."
+            f"Of the {listed} predictors in the study file, the prediction models may use {len(data.predictors)}."
         )
     for name, why in data.unused.items():
-        sentences.append(f"{data.label(name)} is not modelled, because it {why}.")
+        if name in data.study.predictors:
+            sentences.append(f"{data.label(name)} is not modelled, because it {why}.")
     return sentences
 
 
@@ -121,11 +129,12 @@ def by_outcome_caption(data: Data, outcome: str) -> str:
 def missing_sentence(missing: pd.DataFrame, gaps: pd.Series) -> str:
     """How many patients are complete, and how many cells are not."""
     if gaps.empty:
-        return "No predictor has a missing value."
+        return "No candidate predictor has a missing value."
     complete = ~missing.any(axis="columns")
     return (
-        f"{share(complete.sum(), len(missing))} patients have every predictor."
-        f" {share(gaps.sum(), missing.size)} cells are missing, in {count(len(gaps), 'predictor')}."
+        f"{share(complete.sum(), len(missing))} of the patients have every candidate predictor."
+        f" Of the cells, {share(gaps.sum(), missing.size)} are missing, in"
+        f" {some_of(len(gaps), missing.shape[1], 'candidate predictor')}."
     )
 
 
@@ -149,8 +158,8 @@ def missing_caption(patients: int, shown: int, with_gaps: int) -> str:
     """The caption of ``missing_figure``."""
     return (
         f"Missing values in {patients:,} patients. Left: the share missing for"
-        f" {some_of(shown, with_gaps, 'predictor')} with gaps. Right: the commonest patterns, one to a column,"
-        " with missing predictors dark."
+        f" {some_of(shown, with_gaps, 'predictor')} with gaps. Right: the commonest patterns among those"
+        " predictors, one to a column, with missing ones dark."
     )
 
 
@@ -184,7 +193,7 @@ def correlation_caption(outcome_label: str) -> str:
     """The caption of ``correlation_table``."""
     return (
         f"Correlation of each predictor with {outcome_label}, among the patients who have a value. Cramér's V, for"
-        " unordered categories, has no sign and runs high when levels are rare."
+        " three or more unordered categories, has no sign and runs high when levels are rare."
     )
 
 

@@ -98,6 +98,8 @@ def dependence_figure(
         f"{len(sample.y):,} patients. "
         "Each point is the mean risk if every patient had that value; numbers run from their 5th to 95th percentile."
     )
+    if len(sample.y) > MOST_ROWS:
+        caption += f" The means are over a random {MOST_ROWS} of the patients."
     return fig, caption
 
 

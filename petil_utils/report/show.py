@@ -28,6 +28,7 @@ from ..analysis import Analysis
 from ..errors import InputError
 from ..run_context import RunContext
 from ..stats.metrics import Metric
+from . import anchors
 from .chapters import declaration, released
 from .words import SIMULATED, listing
 
@@ -92,7 +93,8 @@ def _numbered(kind: str, name: str, caption: str) -> dict[str, Any]:
     if _page.simulated:
         caption += " Simulated data."
     number = f"{_page.chapter}.{names.index(name) + 1}"
-    return {"kind": kind, "name": f"{_page.chapter:02}_{name}", "number": number, "caption": caption}
+    name = f"{_page.chapter:02}_{name}"
+    return {"kind": kind, "name": name, "id": anchors.of_exhibit(kind, name), "number": number, "caption": caption}
 
 
 def _caption(item: dict[str, Any]) -> str:
@@ -104,6 +106,12 @@ def say(*sentences: str, key: bool = False) -> None:
     text = " ".join(filter(None, sentences))
     if text:
         _publish(f"<p>{html.escape(text)}</p>", {"kind": "finding" if key else "say", "text": text})
+
+
+def paragraph(title: str, text: str) -> None:
+    """Show a paragraph that opens with its title, and that a table can link to."""
+    content = {"kind": "paragraph", "id": anchors.of_paragraph(_page.chapter, title), "title": title, "text": text}
+    _publish(f"<p><b>{html.escape(title)}.</b> {html.escape(text)}</p>", content)
 
 
 def heading(text: str) -> None:
@@ -119,7 +127,7 @@ def caution(cautions: list[str]) -> None:
 
 
 def table(name: str, frame: pd.DataFrame, caption: str, links: str | None = None) -> None:
-    """Show a table of formatted cells, without its index. ``links`` names a column of notebook names."""
+    """Show a table of formatted cells, without its index. ``links`` names a column of notebook names or ids."""
     cells = frame.astype(object).where(frame.notna(), "")
     header = [str(title) for title in cells.columns]
     rows = [[str(cell) for cell in row] for row in cells.to_numpy()]

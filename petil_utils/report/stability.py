@@ -9,19 +9,22 @@ from ..analysis import Analysis
 from . import plots
 from .names import colour, model_title
 from .show import panels
+from .words import some_of
 
 
 def selection_figure(analysis: Analysis, selected: pd.DataFrame, on_the_split: list[str]) -> tuple[Figure, str]:
     """``selected`` is (refit, predictor)."""
     frequency = selected.mean().sort_values(ascending=False, kind="stable")
-    frequency = frequency[frequency > 0][:20]
+    ever = frequency[frequency > 0]
+    frequency = ever[:20]
     fig, (ax,) = panels(height=1 + 0.19 * len(frequency))
     labels = [analysis.label(name) for name in frequency.index]
     plots.bars(ax, 100 * frequency, labels, marked=frequency.index.isin(on_the_split))
     ax.set(xlabel="Refits in which it was selected (%)", xlim=(0, 100))
     caption = (
-        f"How often PETIL selected each predictor in {len(selected)} refits. Orange marks those selected on the single "
-        "training set."
+        f"How often PETIL selected a predictor in {len(selected)} refits, for"
+        f" {some_of(len(frequency), len(ever), 'predictor')} that it ever selected. Orange marks those selected on the"
+        " single training set."
     )
     return fig, caption
 

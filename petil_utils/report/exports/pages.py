@@ -18,6 +18,7 @@ from pygments.lexers.python import PythonLexer
 from ..chapters import SUMMARY
 from ..words import SIMULATED
 from .content import Chapter, as_supplement
+from .links import linked
 
 
 def _markdown_as_html(text: str) -> Markup:
@@ -61,10 +62,11 @@ def write_pages(chapters: list[Chapter], folder: Path, title: str, simulated: bo
     common = {"title": title, "simulated": simulated, "chapters": chapters}
 
     files = {chapter.name: _file_name(chapter) for chapter in chapters}
-    for chapter, following in zip_longest(chapters, chapters[1:]):
+    pages = linked(chapters)
+    for chapter, following in zip_longest(pages, pages[1:]):
         path = folder / files[chapter.name]
         render("report.html", path, shown=[chapter], following=following, links=files, **common)
 
     anchors = {chapter.name: f"#{chapter.name}" for chapter in chapters}
-    supplement = as_supplement(chapters)
+    supplement = linked(as_supplement(chapters))
     render("report.html", folder / "supplement.html", shown=supplement, whole=True, links=anchors, **common)

@@ -19,6 +19,7 @@ from docx.shared import Inches, Pt
 from ...cohort.cells import NUMBER, inert
 from ..words import SIMULATED
 from .content import Block, Chapter, as_supplement
+from .links import linked
 
 SHEET_NAME_LENGTH = 31  # Excel's limit
 HEADER_ROW = 2  # counted from zero, under the caption and a blank row
@@ -30,7 +31,7 @@ def write_tables(chapters: list[Chapter], folder: Path) -> None:
     (folder / "tables").mkdir()
     with xlsxwriter.Workbook(folder / "tables.xlsx") as book:
         formats = _CellFormats(book)
-        for chapter in as_supplement(chapters):
+        for chapter in linked(as_supplement(chapters)):
             for table in chapter.exhibits("Table"):
                 _write_csv(table, folder / "tables" / f"{table['name']}.csv")
                 _write_sheet(table, book, formats)
@@ -81,11 +82,10 @@ def write_word(chapters: list[Chapter], path: Path, title: str, simulated: bool)
     document = _blank_document(simulated)
     cell_style = _add_cell_style(document)
     document.add_heading(_printable(f"Supplement: {title}"), level=0)
-    titles = {chapter.name: chapter.title for chapter in chapters}
-    for chapter in as_supplement(chapters):
+    for chapter in linked(as_supplement(chapters)):
         document.add_heading(_printable(chapter.title), level=1)
         for block in chapter.blocks:
-            _add_block(document, block, path.parent / "figures", cell_style, titles)
+            _add_block(document, block, path.parent / "figures", cell_style)
     document.save(str(path))
 
 
@@ -109,13 +109,17 @@ def _add_cell_style(document: Any) -> str:
     return style.style_id
 
 
-def _add_block(document: Any, block: Block, figures: Path, cell_style: str, titles: dict[str, str]) -> None:
+def _add_block(document: Any, block: Block, figures: Path, cell_style: str) -> None:
     kind = block["kind"]
     if kind == "markdown":
         parse = mistune.create_markdown(renderer=None)
         _add_markdown(document, parse(block["text"]))
     elif kind in ("say", "finding", "caution", "text"):
         document.add_paragraph(_printable(block["text"]))
+    elif kind == "paragraph":
+        paragraph = document.add_paragraph()
+        paragraph.add_run(_printable(f"{block['title']}. ")).bold = True
+        paragraph.add_run(_printable(block["text"]))
     elif kind == "heading":
         document.add_heading(_printable(block["text"]), level=3)
     elif kind == "Figure":
@@ -126,7 +130,7 @@ def _add_block(document: Any, block: Block, figures: Path, cell_style: str, titl
     elif kind == "Table":
         caption = _add_caption(document, block)
         caption.paragraph_format.keep_with_next = True
-        _add_table(document, block, cell_style, titles)
+        _add_table(document, block, cell_style)
 
 
 def _printable(text: str) -> str:
@@ -148,15 +152,12 @@ def _add_figure(document: Any, block: Block, figures: Path) -> None:
     _add_caption(document, block)
 
 
-def _add_table(document: Any, block: Block, style: str, titles: dict[str, str]) -> None:
-    """Add a table. Where it links to chapters, their ``titles`` stand in for the links."""
+def _add_table(document: Any, block: Block, style: str) -> None:
     rows = [block["header"], *block["rows"]]
     table = document.add_table(len(rows), len(block["header"]), "Table Grid")
     row_elements = table._tbl.tr_lst  # the public cell lookup is quadratic
     for row, row_element in zip(rows, row_elements):
         for text, cell_element in zip(row, row_element.tc_lst):
-            if block["links"]:
-                text = titles.get(text, text)
             paragraph = cell_element.p_lst[0]
             paragraph.style = style
             paragraph.add_r().text = _printable(text)

@@ -50,7 +50,7 @@ def imputed_figure(data: Data, observed: pd.DataFrame, imputed: pd.DataFrame) ->
 def imputed_caption(patients: int) -> str:
     """The caption of ``imputed_figure``."""
     return (
-        f"Observed and imputed values in the {patients:,} training patients, for predictors with three or more"
-        " gaps. Imputed values are best guesses, so they gather near the centre; a shift means that patients with gaps"
-        f" differ in other respects. {histograms.NOTE}"
+        f"Observed and imputed values in the {patients:,} training patients, for up to {MOST_PANELS} predictors with"
+        f" {FEWEST_GAPS} or more gaps. Imputed values are best guesses, so they tend to gather near the centre; a shift"
+        f" suggests that patients with gaps differ in other respects. {histograms.NOTE}"
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...models.layers import Design
-from ..words import fixed
+from ..words import count, fixed
 
 TITLES = {"rmse": "Numbers and stages: RMSE, in SDs", "wrong": "Categories: share wrong"}
 
@@ -31,23 +31,31 @@ def error_table(scores: pd.DataFrame) -> pd.DataFrame:
     return present.map(fixed).rename(columns=TITLES).reset_index(names="Method")
 
 
-def error_caption(hidden_cells: int) -> str:
-    """The caption of ``error_table``."""
+def error_caption(hidden: np.ndarray) -> str:
+    """The caption of ``error_table``. ``hidden`` marks cells by repeat, patient and predictor."""
+    repeats, patients, _ = hidden.shape
+    design = f"About a tenth of the known cells of {patients:,} training patients were hidden"
+    if repeats > 1:
+        design += f", and that was done {repeats} times"
     return (
-        f"Error on {hidden_cells:,} known cells that were hidden. Lower is better; an RMSE near 1 is what"
-        " guessing the mean would give."
+        f"Error on hidden cells. {design}, which gave {count(hidden.sum(), 'cell')} in all. Lower"
+        " is better; an RMSE near 1 is what guessing the mean would give."
     )
 
 
 def verdict(midas: pd.Series, simplest: pd.Series) -> str:
     """Whether MIDAS beat the simplest method: on numbers, or on categories in a study that has no numbers."""
     measure = "rmse"
+    wording = "On numbers and stages, MIDAS's RMSE is"
     if pd.isna(midas[measure]) or pd.isna(simplest[measure]):
         measure = "wrong"
-    reading = "so it draws little from the other columns"
-    if midas[measure] < 0.95 * simplest[measure]:
+        wording = "On categories, MIDAS's share wrong is"
+    ours = round(midas[measure], 2)
+    theirs = round(simplest[measure], 2)
+    if ours < 0.95 * theirs:
         reading = "so the other columns do help it"
-    return (
-        f"MIDAS's error is {fixed(midas[measure])}, against {fixed(simplest[measure])} for the simplest method,"
-        f" {reading}."
-    )
+    elif ours > 1.05 * theirs:
+        reading = "so it does worse than ignoring the other columns"
+    else:
+        reading = "so it draws little from the other columns"
+    return f"{wording} {fixed(ours)}, against {fixed(theirs)} for the simplest method, {reading}."

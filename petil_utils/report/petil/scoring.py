@@ -14,10 +14,6 @@ from ..evaluation import METRICS
 from ..words import count, fixed, interval
 
 TEST_SET = "Test set"
-PERFORMANCE_CAPTION = (
-    "Performance of PETIL's SVM, with 95% intervals: DeLong's for the AUC, Wilson's for proportions, and the delta"
-    " method for the rest."
-)
 
 
 @dataclass(repr=False)
@@ -28,6 +24,19 @@ class Scored:
     truth: Truth
     risk: np.ndarray
     called: np.ndarray
+
+
+def performance_caption(trained_on: int) -> str:
+    """The caption of the table of measures."""
+    return f"Performance of PETIL's SVM as fitted to the {trained_on:,} training patients, with 95% intervals."
+
+
+def which_fit(trained_on: int, everyone: int) -> str:
+    """Why an external cohort's figures here are not those of chapter 14 and the summary."""
+    return (
+        f"These figures are for PETIL's SVM as fitted to the {trained_on:,} training patients. Chapter 14 and the"
+        f" summary score models that were fitted to all {everyone:,}, so their figures for a cohort can differ."
+    )
 
 
 def external_title(name: str) -> str:
@@ -48,7 +57,7 @@ def unscored_sentence(name: str, known: np.ndarray, risk: np.ndarray, called: np
     """Who in a cohort cannot be scored. It is empty where everyone can."""
     if not known.any():
         return (
-            f"{name} is blinded: it has no outcomes, so nothing can be scored. Of its {count(len(known), 'patient')},"
+            f"{name} is blinded to this outcome, so it cannot be scored. Of its {count(len(known), 'patient')},"
             f" {called.sum()} are called positive, and the mean risk is {fixed(risk.mean())}."
         )
     if not known.all():
@@ -73,6 +82,8 @@ def verdict(name: str, truth: Truth, result: dict[str, Any]) -> str:
     text = f"{correct}, and the AUC is {interval(auc, 3, named=True)}."
     if auc.low <= 0.5 <= auc.high:
         text += " The interval includes 0.5, so these patients alone do not show that the model beats chance."
+    elif auc.high < 0.5:
+        text += " The interval lies below 0.5, so the model ranks these patients the wrong way round."
     return text
 
 
