@@ -31,7 +31,7 @@ def run(study, *chapters, settings=()):
     report = Report()
 
     def published(data, metadata):
-        report.text += data["text/html"]
+        report.text += data.get("text/html", "")
         item = metadata["petil"]
         if item["kind"] == "Table":
             report.tables[item["name"]] = pd.DataFrame(item["rows"], columns=item["header"])

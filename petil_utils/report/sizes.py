@@ -58,8 +58,8 @@ def size_for(analysis: Analysis, target: Target) -> Size:
 
 
 def hardest_size(analysis: Analysis, outcome: str) -> Size:
-    """Of an outcome's targets, the one that is furthest from having enough patients."""
-    sizes = [size_for(analysis, target) for target in analysis.plans[outcome].targets]
+    """Of an outcome's targets, the one that is furthest from having enough patients; of equals, the longest."""
+    sizes = [size_for(analysis, target) for target in reversed(analysis.plans[outcome].targets)]
     return max(sizes, key=lambda size: size.needed / size.available)
 
 

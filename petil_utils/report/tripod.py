@@ -69,7 +69,7 @@ Candidate models, The PETIL pipeline?, The meta-classifier?, Choice of model, In
 characteristics, outcomes | dates, treatments
 20c | Predictors and outcome in the evaluation data beside the development data | characteristics, outcomes |
 21 | Patients and events in each analysis | analyses, regressions? |
-22 | The full model, and the terms on which others may use it | equation? | model_access
+22 | The full model, and the terms on which others may use it | Using the model, equation? | model_access
 23a | Performance with intervals, in key subgroups too | performance, subgroups |
 23b | How performance varied between centres, if that was examined | centres |
 24 | The results of any updating | |
@@ -164,7 +164,7 @@ def _not_applicable(analysis: Analysis) -> dict[str, str]:
         excused |= dict.fromkeys(["16", "20c"], "There is no external cohort")
     by = analysis.study.validate_by
     if not (by and by.centre):
-        excused["23b"] = "Centres were not examined"
+        excused["23b"] = "Validation was not by centre"
     return excused
 
 
@@ -173,7 +173,7 @@ def tally(answers: pd.DataFrame, citation: str) -> str:
     counts = answers["Status"].value_counts().reindex([ANSWERED, BY_AUTHORS, IN_PART, OPEN, NOT_APPLICABLE]).fillna(0)
     answered, by_authors, in_part, unanswered, excused = counts.astype(int)
     return (
-        f"Of the {len(answers)} items of TRIPOD+AI {citation}, this report answers {answered + by_authors} in full and "
-        f"{in_part} in part, leaves {unanswered} to the authors, and has {excused} that do not apply. The authors' own "
-        "text is shown as they gave it, and is not checked. Only they can say whether a manuscript meets the guideline."
+        f"TRIPOD+AI {citation} has {len(answers)} items. Answered here in full: {answered + by_authors}; in part: "
+        f"{in_part}; left to the authors: {unanswered}; not applicable: {excused}. The authors' own text is shown as "
+        "they gave it, and is not checked. Only they can say whether a manuscript meets the guideline."
     )

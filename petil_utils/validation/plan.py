@@ -66,11 +66,9 @@ def lowered_in_use(data: Data, plans: dict[str, Plan]) -> dict[str, tuple[int, i
     has_gaps = data.cohort.values[list(data.study.predictors)].isna().any(axis=None)
     if has_gaps and not data.protocol.imputations:
         used.add("most_imputations")
-    return {
-        setting: (usual, lowered)
-        for setting, (usual, lowered) in data.lowered.items()
-        if setting in used and getattr(data.protocol, setting) == lowered
-    }
+    if "permutations" in data.study.protocol.model_fields_set:
+        used.discard("outer_permutations")  # it follows the study's own number, whatever the size
+    return {setting: change for setting, change in data.lowered.items() if setting in used}
 
 
 def _settings_read(plan: Plan) -> set[str]:

@@ -41,6 +41,7 @@ def out(tmp_path_factory, write_study):
         table,
         title=" ".join(HOSTILE) + "\ufffe",
         simulated=True,
+        reporting={"funding": " ".join(HOSTILE), "setting": "*One* centre"},
         id="patient",
         outcome={"column": "bad", "positive": HOSTILE[0]},
         survival={"time": "os_days", "event": "dead", "unit": "days"},
@@ -121,6 +122,18 @@ def test_every_exhibit_is_in_every_format_and_numbered_alike(out):
     assert round(Image.open(out / "figures/13_auc.png").info["dpi"][0]) == 300
 
 
+def test_ids_are_unique_and_every_link_finds_its_own(out):
+    ids = {page.name: re.findall(r' id="([^"]*)"', page.read_text()) for page in out.glob("*.html")}
+    for name, own in ids.items():
+        assert len(own) == len(set(own)), name
+        for page, anchor in re.findall(r'href="([^"#]*)#([^"]*)"', (out / name).read_text()):
+            assert anchor in ids[page or name]
+    checklist = pd.read_csv(out / "tables/16_tripod.csv", index_col="Item", keep_default_na=False)
+    assert "Not in this report" not in set(checklist["Status"])
+    assert re.fullmatch(r"Table S\d+; Table S\d+", checklist.loc["20a", "Where"])
+    assert "<b>Setting.</b> *One* centre" in (out / "index.html").read_text()
+
+
 def test_a_number_is_the_same_wherever_it_appears(out):
     auc = json.loads((out / "results.json").read_text())["test"]["auc"]
     text = "{estimate:.3f} ({low:.3f} to {high:.3f})".format(**auc)
@@ -169,7 +182,7 @@ def test_pages_in_a_browser(out):
             assert page.locator(".simulated").is_visible() and not page.locator("details[open]").count()
             assert page.evaluate("[...document.images].every(image => image.alt && image.naturalWidth)")
             for link in page.evaluate("[...document.links].map(a => a.getAttribute('href'))"):
-                assert page.locator(f'[id="{link[1:]}"]').count() if link[0] == "#" else (out / link).is_file(), link
+                assert (out / (link.partition("#")[0] or path.name)).is_file(), link
         assert all(url.startswith(("file:", "data:")) for url in requests)
         page.emulate_media(media="print")
         page.set_viewport_size({"width": 670, "height": 900})

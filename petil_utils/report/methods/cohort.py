@@ -43,7 +43,7 @@ def _outcome(outcome: Outcome) -> list[str]:
     predicted = "no horizon could be modelled"
     if outcome.horizons:
         earlier = [f"{years:g}" for years in outcome.horizons[:-1]]
-        predicted = f"its risk was predicted by {listing([*earlier, count(outcome.horizons[-1], 'year')])}"
+        predicted = f"the models predicted its risk by {listing([*earlier, count(outcome.horizons[-1], 'year')])}"
     sentences = [f"Time to {outcome.label} was an outcome, and {predicted}."]
     if outcome.composite:
         sentences.append("Its event was the first of recurrence or death.")
@@ -60,7 +60,7 @@ def predictors(facts: Facts, cite: Citations) -> list[str]:
     if cohort.late and facts.validations:
         sentences.append(f"The candidates included what is known only later: {listing(cohort.late)}.")
     if facts.validations:
-        sentences.append("None was screened against the outcome before the models were validated.")
+        sentences.append("Any selection among them was part of a model, and was repeated in each fold.")
     return sentences
 
 

@@ -32,8 +32,7 @@ def candidates(facts: Facts, cite: Citations) -> list[str]:
         described = listing(map(_described, each.candidates), most=len(each.candidates))
         outcomes_of.setdefault(described, []).append(each.outcome)
     sentences = [
-        f"For {listing(outcomes)}, the candidates were, in the order of preference set beforehand: {described}."
-        for described, outcomes in outcomes_of.items()
+        f"For {listing(outcomes)}, the candidates were: {described}." for described, outcomes in outcomes_of.items()
     ]
     if facts.forest:
         sentences.append(
@@ -43,12 +42,10 @@ def candidates(facts: Facts, cite: Citations) -> list[str]:
     timed = [candidate for each in facts.validations if each.timed for candidate in each.candidates]
     if any(candidate.name == "cox" for candidate in timed):
         sentences.append("Penalised Cox regression used follow-up as far as the last horizon.")
+    if classifiers := dict.fromkeys(candidate.label for candidate in timed if not candidate.uses_follow_up):
+        sentences.append(f"Over time, these were fitted to the outcome at each horizon: {listing(classifiers)}.")
     if any(each.timed and len(each.targets) > 1 for each in facts.validations):
-        sentences.append(
-            "A classifier was fitted at each horizon, and its risks were kept from falling as the horizon lengthened."
-        )
-    elif timed:
-        sentences.append("A classifier was fitted to the outcome at the horizon.")
+        sentences.append("Their risks were kept from falling as the horizon lengthened.")
     return sentences
 
 
@@ -66,18 +63,20 @@ def coding(facts: Facts, cite: Citations) -> list[str]:
     baselines = [each for each in everyone.values() if each.uses and not each.declared]
     if regressions := [*facts.ran("single", "logistic", "lasso", "cox"), *baselines]:
         sentences.append(
-            f"In {listing(each.label for each in regressions)}: {_codings(IN_REGRESSIONS, kinds)}. Columns were "
+            f"For {listing(each.label for each in regressions)}: {_codings(IN_REGRESSIONS, kinds)}. Columns were "
             "scaled before they were penalised."
         )
     others = facts.ran("forest", "meta", "petil")
     if facts.petil and facts.petil.pipeline["encode"].func is not None:
         others = facts.ran("forest", "meta")
-        sentences.append("In PETIL's SVM, every predictor was one number, a category entering by its level's position.")
+        sentences.append(
+            "For PETIL's SVM, every predictor was one number, a category entering by its level's position."
+        )
     if others:
-        sentences.append(f"In {listing(each.label for each in others)}: {_codings(IN_THE_OTHERS, kinds)}.")
+        sentences.append(f"For {listing(each.label for each in others)}: {_codings(IN_THE_OTHERS, kinds)}.")
     if any(each.declared for each in everyone.values()):
         sentences.append(
-            "In the study's own models, a number was linear unless it is stated to be a spline or a logarithm, and a "
+            "For the study's own models, a number was linear unless it is stated to be a spline or a logarithm, and a "
             "category, ordered or not, had an indicator for each level but its reference unless declared linear."
         )
     return sentences

@@ -56,9 +56,10 @@ def new_patients(facts: Facts, cite: Citations) -> list[str]:
     if not facts.validations:
         return []
     return [
+        "The models are saved in full in the file model.petil, which is kept apart from this report.",
         "For a new patient, 'petil predict' fills any missing predictor from the others, lists what it filled, and "
         "gives the range of risks that the missing values allow. It also lists any value outside the range of the "
-        "development patients, and gives no risk to a patient with no predictor."
+        "development patients, and gives no risk to a patient with no predictor.",
     ]
 
 

@@ -62,8 +62,10 @@ def choice(facts: Facts, cite: Citations) -> list[str]:
         averaged = ", each averaged over the horizons" if any(len(each.targets) > 1 for each in chosen) else ""
         sentences += [
             f"A rule chose by the AUC and the scaled Brier score{averaged}. If the highest AUC was within one standard "
-            "error of chance, it took the prevalence. Otherwise it took the most preferred kind of model whose score "
-            f"was within {count(MARGIN, 'standard error')} of the best, and of one kind the better.",
+            "error of chance, it took the prevalence. Otherwise, of the models whose score was within "
+            f"{count(MARGIN, 'standard error')} of the best, it took the first kind in an order set beforehand (the "
+            "study's own models, the default regression, other regressions, the forest, a paper's model), and of one "
+            "kind the better.",
             f"The AUC of its choice was corrected for having been chosen, with {chosen[0].resamples:,} bootstrap "
             f"resamples {cite('bbc')}; no other measure was.",
         ]
@@ -92,7 +94,7 @@ def measures(facts: Facts, cite: Citations) -> list[str]:
         sentences.append(f"For {listing(targets)}, the slope was that of {SLOPES[kind]}.")
     if targets_of and facts.validations[0].folds == "random":
         sentences.append(
-            "That predictor was first centred within each fold, so that shifts between refits do not count."
+            "The transformed risk was first centred within each fold, so that shifts between refits do not count."
         )
     sentences.append(f"Calls were judged by {_named(CALLS, found)}, and clinical use by decision curves.")
     return sentences
@@ -144,7 +146,7 @@ def centres(facts: Facts, cite: Citations) -> list[str]:
     if not facts.validations:
         return []
     if facts.validations[0].folds != "centre":
-        return ["Differences between centres in the models' performance were not examined."]
+        return ["Validation was not by centre, so heterogeneity between centres was not estimated."]
     return [
         "The final model was scored in each centre that was left out. Where enough centres had enough patients, its "
         "performance was pooled by random effects (Paule-Mandel variance, Hartung-Knapp interval), with a prediction "
