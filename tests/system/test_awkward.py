@@ -50,7 +50,7 @@ def test_more_categories_than_patients_with_an_empty_column_and_a_new_level(tmp_
         tmp_path, table[:34], predictors=predictors, outcome="y", test="test.csv", recurrence=SURVIVAL, horizons=2
     )
     text = run(study, monkeypatch)
-    assert "empty is not modelled" in text and "cannot support a claim" in text
+    assert "empty is not modelled" in text and "No claim can be made yet" in text
 
 
 @pytest.mark.parametrize("by", ["centre", "time"])
@@ -58,7 +58,7 @@ def test_repeated_patients_validated_by_centre_or_time(by, patients, tmp_path, w
     table = pd.concat([patients, patients[:20]]).assign(site=np.arange(80) % 5)
     entries = {"id": "patient", "repeated_ids": True, "validate_by": {by: "site"}, "outcome": "til"}
     text = run(write_study(tmp_path, table, predictors={"age": "numeric", "cT": "ordinal"}, **entries), monkeypatch)
-    assert f"validation by {by}" in text and "60 different people" in text
+    assert f"validation by {by}" in text and "rows from 60 patients" in text
 
 
 @pytest.mark.parametrize("by", [{"centre": "site"}, {"time": "year"}])

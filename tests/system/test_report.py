@@ -94,6 +94,13 @@ def test_every_saved_candidate_gives_the_risks_that_were_validated(name, out):
     np.testing.assert_allclose(risks["risk_recurrence_3y"], validated, atol=1e-6)
 
 
+def test_predict_says_which_model_served_which_outcome(out, tmp_path, capsys):
+    model = out.with_suffix(".private") / "model.petil"
+    command = ["predict", model, out.parent / "other.csv", "--model", "logistic", "--out", tmp_path / "r.csv"]
+    assert main(list(map(str, command))) == 0
+    assert "by 'logistic' for outcome, 'logistic' for death, 'logistic' for recurrence;" in capsys.readouterr().out
+
+
 def test_nothing_shareable_holds_an_id_or_a_path(out):
     for path in filter(lambda p: p.suffix not in ("", ".png"), out.rglob("*")):
         parts = [path.read_bytes()]

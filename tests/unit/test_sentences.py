@@ -1,5 +1,6 @@
 """The findings and the methods say what ran, and nothing else."""
 
+import html
 import re
 
 import numpy as np
@@ -129,7 +130,7 @@ def test_one_cohorts_three_counts_are_told_apart(study, tmp_path):
     trial = cohort(40, 1).query("grew == 1")
     trial.to_csv(tmp_path / "trial.csv", index=False)
     own = {"own": {"terms": ["age"]}}
-    path = study(validation="trial.csv", compare=["own", "petil"], models=own, protocol={"repeats": 1})
+    path = study(validation="trial.csv", compare=["own", "petil"], models=own, final="own", protocol={"repeats": 1})
     report = run(path, "07_validation", "08_resampling", "13_comparison", "14_external")
     on_the_split = report.results["validation"]["tp"]
     sensitivity = report.results["resampling"]["external"]["External cohort"]["petil"]["sensitivity"]["estimate"]
@@ -138,9 +139,8 @@ def test_one_cohorts_three_counts_are_told_apart(study, tmp_path):
         f"{on_the_split} correctly when fitted to the training set of 105 (chapter 7), and {on_everyone}" in report.text
     )
 
-    ours, theirs, gap = re.search(
-        r"AUC of (\S+) [^;]*?against (\S+) [^;]*; the difference, (\S+)", report.text
-    ).groups()
+    sentence = r"reached an AUC of (\S+) .*?against (\S+) .*?the difference, (\S+)"
+    ours, theirs, gap = re.search(sentence, report.text).groups()
     assert float(gap) == pytest.approx(float(ours) - float(theirs))
 
 
@@ -257,6 +257,24 @@ def test_only_a_setting_that_is_read_is_said_to_be_lowered(study, write_study, t
 
     assert lowered("standard") == {"epochs", "outer_permutations"}
     assert lowered({"permutations": 0}) == {"epochs"}
+
+
+@pytest.mark.parametrize(
+    ("entries", "wording"),
+    [
+        ({"id": "patient", "repeated_ids": True}, "We analysed 150 rows from 140 patients"),
+        ({"validate_by": {"time": "day"}}, "The earliest 60 of 150 were used only for training"),
+        ({"final": "prevalence", "protocol": {"permutations": 19}}, "the final model uses no predictor"),
+        ({"baselines": ["stage"], "final": "only stage"}, "to fit the final model's 1 parameter."),
+        (TIMED | {"protocol": {"censoring": "drop"}}, "were left out of its AUC and calibration"),
+        (TIMED | {"validate_by": {"centre": "site"}, "compare": ["cox"]}, "pooled by random effects"),
+    ],
+)
+def test_each_design_is_described_as_it_ran(study, entries, wording):
+    table = cohort().assign(day=np.arange(150), site=np.arange(150) % 3)
+    table["patient"] = [f"P{number % 140}" for number in range(150)]
+    report = run(study(table, **entries), "01_eda", "15_final_model", "16_summary")
+    assert wording in html.unescape(report.text)
 
 
 # TRIPOD+AI
