@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...analysis import Analysis
-from ...stats.gains import Gain, HeldOutPair, Pair
+from ...stats.gains import Gain, Pair
 from ...stats.rubin import ChiSquared
 from ...validation.candidates import own_label
 from ...validation.declared import Declared
@@ -81,7 +81,7 @@ def pairs(analysis: Analysis, extension: Extension) -> dict[tuple[Target, str | 
     found: dict[tuple[Target, str | None], Pair] = {}
     external = {cohort: analysis.external_scores(cohort) for cohort in analysis.data.external}
     for target, scores in analysis.comparison(extension.outcome).scores.items():
-        found[target, None] = HeldOutPair(scores, *names)
+        found[target, None] = scores.pair(*names)
         for cohort, targets in external.items():
             scored = targets.get(target)
             if scored and scored.truth.fewer_class >= FEWEST_EACH and set(names) <= set(scored.predictions):
@@ -141,6 +141,11 @@ def gains_table(analysis: Analysis, extension: Extension, gains: list[Gains]) ->
         f"What the {larger} adds to the {smaller}, with paired intervals. Held-out patients are those of "
         f"{scheme(analysis, extension.outcome)}. A lower Brier score is better, and so is a higher AUC or net benefit."
     )
+    scores = [name for name in extension.smaller.variables if name in analysis.data.scores]
+    if gaps := analysis.plans[extension.outcome].cohort.values[scores].isna().any(axis="columns").sum():
+        caption += (
+            f" A typical value stands in for the score in {count(gaps, 'patient')}, which may flatter what is added."
+        )
     if not analysis.study.threshold:
         caption += " The study states no threshold, so these are the quartiles of the smaller model's risks."
     return pd.DataFrame(rows, columns=columns), caption
