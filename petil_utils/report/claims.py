@@ -106,7 +106,7 @@ def slope_reading(slope: Metric) -> str:
 
 def slope_sentence(target: str, slope: Metric | None) -> str:
     if slope is None:
-        return f"For {target}, the final model's calibration slope cannot be estimated."
+        return f"For {target}, the final model's calibration slope cannot be usefully estimated."
     return (
         f"For {target}, the final model's calibration slope is {interval(slope, named=True)}, {slope_reading(slope)}."
     )

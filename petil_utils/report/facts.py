@@ -92,6 +92,7 @@ class Validation:
     candidates: list[Candidate]  # that have held-out predictions, in the rule's order
     final: str
     fixed: bool
+    corrected: bool  # its AUC went through the correction for having been chosen
     resamples: int
     shuffles: Shuffles | None
     supported: bool
@@ -160,7 +161,7 @@ def what_ran(analysis: Analysis) -> Facts:
         lowered.pop("epochs", None)
     if all(count < analysis.protocol.most_imputations for count, _ in ratios.imputations.values()):
         lowered.pop("most_imputations", None)
-    if all(each.fixed for each in validations):
+    if not any(each.corrected for each in validations):
         lowered.pop("bootstraps", None)
     return Facts(
         patients=_patients(analysis),
@@ -259,6 +260,7 @@ def _validation(analysis: Analysis, outcome: str) -> Validation:
         candidates=[analysis.candidates(outcome)[model] for model in comparison.models],
         final=findings.final_model_name(analysis, outcome),
         fixed=bool(comparison.fixed),
+        corrected=not comparison.fixed and comparison.recommended != "prevalence",
         resamples=scores.bootstraps,
         shuffles=_shuffles(analysis, outcome),
         supported=findings.is_supported(analysis, outcome),

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 SOURCES = {
     "petil": (
-        "Olumoyin, Rejniak and colleagues. PETIL: predicting expansion of tumor infiltrating lymphocytes for the"
-        " adoptive cell immunotherapy in bladder cancers."
+        "Olumoyin KD, Aydin AM, Bazargan S, et al. PETIL: predicting expansion of tumor infiltrating lymphocytes for"
+        " the adoptive cell immunotherapy in bladder cancers. bioRxiv preprint, version 2, 13 March 2026."
+        " doi:10.1101/2025.10.15.682695."
     ),
     "hasnain": (
         "Hasnain Z, Mason J, Gill K, et al. Machine learning models for predicting post-cystectomy recurrence and"

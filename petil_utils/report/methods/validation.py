@@ -60,15 +60,18 @@ def choice(facts: Facts, cite: Citations) -> list[str]:
     chosen = [each for each in facts.validations if not each.fixed]
     if chosen:
         averaged = ", each averaged over the horizons" if any(len(each.targets) > 1 for each in chosen) else ""
-        sentences += [
+        sentences.append(
             f"A rule chose by the AUC and the scaled Brier score{averaged}. If the highest AUC was within one standard "
             "error of chance, it took the prevalence. Otherwise, of the models whose score was within "
             f"{count(MARGIN, 'standard error')} of the best, it took the first kind in an order set beforehand (the "
             "study's own models, the default regression, other regressions, the forest, a paper's model), and of one "
-            "kind the better.",
-            f"The AUC of its choice was corrected for having been chosen, with {chosen[0].resamples:,} bootstrap "
-            f"resamples {cite('bbc')}; no other measure was.",
-        ]
+            "kind the better."
+        )
+    if corrected := [each for each in chosen if each.corrected]:
+        sentences.append(
+            f"The AUC of a model so chosen was corrected by repeating the choice in {corrected[0].resamples:,} "
+            f"bootstrap resamples {cite('bbc')}; no other measure was."
+        )
     for each in facts.validations:
         if each.fixed:
             sentences.append(f"For {each.outcome}, the final model, {each.final}, was fixed in advance.")
