@@ -108,8 +108,8 @@ def pooled_sentence(analysis: Analysis, target: Target, blocks: ByBlock, pooled:
     """What the centres' AUCs come to."""
     name = target_name(analysis, target)
     if not pooled:
-        return f"For {name}, fewer than two centres have enough patients for an AUC, so there is no summary."
-    left_out = [centre for centre, metrics in blocks.items() if not metrics["auc"]]
+        return f"For {name}, there is no summary: it needs two centres with enough patients, whose risks differ."
+    left_out = [centre for centre, metrics in blocks.items() if not (auc := metrics["auc"]) or auc.low == auc.high]
     sentence = (
         f"For {name}, the final model's AUC over {count(len(blocks) - len(left_out), 'centre')} was "
         f"{interval(pooled.summary, 3, named=True)}."
@@ -122,5 +122,5 @@ def pooled_sentence(analysis: Analysis, target: Target, blocks: ByBlock, pooled:
     else:
         sentence += " A prediction for a new centre would need a third."
     if left_out:
-        sentence += f" Too small, or followed too briefly, to take part: {listing(left_out)}."
+        sentence += f" Left out, for too few patients, too short a follow-up or one risk for all: {listing(left_out)}."
     return sentence

@@ -148,7 +148,7 @@ def auc_figure(analysis: Analysis, outcome: str) -> tuple[Figure, str]:
     fig.supxlabel("AUC in held-out patients", size=8.5)
     patients = count(len(comparison.scores[comparison.main].scored), "patient")
     caption = (
-        f"AUC of each model with every step refitted in each fold ({patients}), with 95% intervals. The "
+        f"AUC of each model in the folds that it did not learn from ({patients}), with 95% intervals. The "
         f"dashed line is chance. The diamond is the final model: {model_name(analysis, final)}."
     )
     return fig, caption

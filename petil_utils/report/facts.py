@@ -291,7 +291,7 @@ def _slopes(analysis: Analysis, outcome: str) -> dict[str, str]:
     for target, scores in analysis.comparison(outcome).scores.items():
         if any(metrics["calibration_slope"] for metrics in scores.performance.values()):
             truth = scores.truth
-            by_cox = isinstance(truth, CensoredTruth) and truth._has_cox_slope
+            by_cox = isinstance(truth, CensoredTruth) and truth.has_cox_slope
             slopes[target_name(analysis, target)] = "Cox" if by_cox else "logistic"
     return slopes
 

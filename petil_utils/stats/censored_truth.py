@@ -85,17 +85,17 @@ class CensoredTruth(Truth):
         return self.share_of_pairs(Estimate(share, 2 * (right - share * compared) / compared.sum()))
 
     @property
-    def _has_cox_slope(self) -> bool:
+    def has_cox_slope(self) -> bool:
         """With competing events a Cox slope need not be one for perfect risks, so the weighted logistic one serves."""
         return self.weighted and not self._competing.any()
 
     def _linear_predictor(self, risk: np.ndarray) -> np.ndarray:
-        if not self._has_cox_slope:
+        if not self.has_cox_slope:
             return super()._linear_predictor(risk)
         return np.log(-np.log1p(-np.clip(risk, 1e-12, 1 - 1e-12)))
 
     def _slope(self, scores: np.ndarray) -> Estimate:
-        if not self._has_cox_slope:
+        if not self.has_cox_slope:
             return super()._slope(scores)
         repeats = len(scores)
         cox = Cox.of(scores.reshape(-1, 1), np.tile(self.years, repeats), np.tile(self.y, repeats))

@@ -35,11 +35,16 @@ def _on_scale(metric: Metric, to_scale: Callable) -> tuple[float, float]:
 
 
 def pool_centres(measure: str, centres: list[Metric | None]) -> Pooled | None:
-    """Paule and Mandel's variance between centres, Hartung and Knapp's interval, and a prediction interval."""
+    """Paule and Mandel's variance between centres, Hartung and Knapp's interval, and a prediction interval.
+
+    A centre in which everyone has one risk has an AUC of exactly a half, with no variance to weigh it by.
+    """
     from statsmodels.stats.meta_analysis import combine_effects
 
     to_scale, back = SCALES[measure]
-    effects = np.array([_on_scale(metric, to_scale) for metric in centres if metric]).reshape(-1, 2)
+    effects = np.array(
+        [_on_scale(metric, to_scale) for metric in centres if metric and metric.low < metric.high]
+    ).reshape(-1, 2)
     effect, variance = effects.T
     count = len(effect)
     if count < 2:

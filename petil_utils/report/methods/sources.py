@@ -16,7 +16,6 @@ SOURCES = {
         "Lall R, Robinson T. The MIDAS touch: accurate and scalable missing-data imputation with deep learning. Polit"
         " Anal 2022;30:179-96."
     ),
-    "nadeau": "Nadeau C, Bengio Y. Inference for the generalization error. Mach Learn 2003;52:239-81.",
     "bbc": (
         "Tsamardinos I, Greasidou E, Borboudakis G. Bootstrapping the out-of-sample predictions for efficient and"
         " accurate cross-validation. Mach Learn 2018;107:1895-922."
