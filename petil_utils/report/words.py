@@ -109,5 +109,7 @@ def listing(items: Iterable[object], most: int = 12) -> str:
 
 
 def capital(text: str) -> str:
-    """With its first letter in upper case, and the rest untouched."""
+    """With its first letter in upper case, and the rest untouched. A name such as pT or eGFR is left as it is."""
+    if text[1:2].isupper():
+        return text
     return text[:1].upper() + text[1:]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ..facts import Facts
+from .sources import Citations
 
 
-def how_made(facts: Facts) -> list[str]:
+def how_made(facts: Facts, cite: Citations) -> list[str]:
     if not facts.validations:
         return []
     sentences = ["The 95% intervals of performance came from each patient's influence on the estimate."]
