@@ -5,6 +5,10 @@ about: >-
   outcome in view, so even the resampled figures here may be optimistic. The study "moffitt" starts from
   the raw table. Where the paper's text and its authors' code disagree, this study follows the code. Chapter 6
   lists the departures, and chapter 7 sets each figure beside the paper's.
+reporting:
+  preparation: >-
+    The paper's authors imputed the gaps of 46 of these patients before sharing the tables. They imputed the
+    training and the test table separately, each with its outcome, which can flatter every figure here.
 data:
   path: moffitt/Xy_Yes_No_md.csv
   url: https://raw.githubusercontent.com/rejniaklab/Predictor_of_the_Expansion_of_TIL_project/1f6ca35c0cb507b2cbae7ec6f9fd923bab670640/data/Xy_Yes_No_md.csv
@@ -21,17 +25,17 @@ validation:
 outcome: {column: OverallTILGrowth, positive: 1, label: TIL growth}
 predictors:
   Age_at_Surgery: {type: numeric, label: Age at surgery, unit: years}
-  Race: {type: numeric, unit: code}
+  Race: {type: numeric, unit: code units}
   Surgery: {type: binary, levels: {Radical cystectomy: 1, TURBT: 2}}
-  Smoker: {type: numeric, label: Smoking, unit: code}
+  Smoker: {type: numeric, label: Smoking, unit: code units}
   BMI: {type: numeric, unit: kg/m²}
   NAC: {type: binary, label: Neoadjuvant chemotherapy, levels: {No: 0, Yes: 1}}
-  cT: {type: numeric, label: Clinical T stage, unit: code}
-  pT: {type: numeric, label: Pathological T stage, unit: code}
-  cT_or_pT: {type: numeric, label: cT or pT, unit: code}
-  pN: {type: numeric, label: Pathological N stage, unit: code}
-  Bx_Histology: {type: numeric, label: Biopsy histology, unit: code}
-  Histology: {type: numeric, unit: code}
+  cT: {type: numeric, label: Clinical T stage, unit: code units}
+  pT: {type: numeric, label: Pathological T stage, unit: code units}
+  cT_or_pT: {type: numeric, label: cT or pT, unit: code units}
+  pN: {type: numeric, label: Pathological N stage, unit: code units}
+  Bx_Histology: {type: numeric, label: Biopsy histology, unit: code units}
+  Histology: {type: numeric, unit: code units}
   Sample_weight: {type: numeric, label: Sample weight, unit: g}
   Tumor_digest_count: {type: numeric, label: Tumour digest count, unit: cells}
   Fragments_plated: {type: numeric, label: Fragments plated}

@@ -23,7 +23,7 @@ from .errors import InputError
 from .models.any_classifier import AnyClassifier
 from .run_context import RunContext
 from .stats.association import is_nominal
-from .stats.comparison import Prediction
+from .stats.comparison import Prediction, applicable
 from .stats.metrics import Truth
 from .study import derive_seed, load_study
 from .validation import permutation
@@ -46,7 +46,7 @@ class Scored(NamedTuple):
     predictions: dict[str, Prediction]  # of every final model
 
     def performance(self) -> dict[str, dict[str, Any]]:
-        return {name: self.truth.performance(*each) for name, each in self.predictions.items()}
+        return {name: applicable(name, self.truth.performance(*each)) for name, each in self.predictions.items()}
 
 
 class Analysis:

@@ -148,7 +148,8 @@ def auc_figure(analysis: Analysis, outcome: str) -> tuple[Figure, str]:
     fig.supxlabel("AUC in held-out patients", size=8.5)
     patients = count(len(comparison.scores[comparison.main].scored), "patient")
     caption = (
-        f"AUC of each model in the folds that it did not learn from ({patients}), with 95% intervals. The "
+        f"AUC for {analysis.study.event_label(outcome)} of each model in the folds that it did not learn from "
+        f"({patients}), with 95% intervals. The "
         f"dashed line is chance. The diamond is the final model: {model_name(analysis, final)}."
     )
     return fig, caption
@@ -166,7 +167,8 @@ def final_model_figure(analysis: Analysis, evidence: dict[Target, Evidence], whe
             ax.set_title(wrap(target_title(analysis, target), 40))
     plots.legend_below(axes[1], 3)
     caption = (
-        f"The final model, {model_name(analysis, each.final)}, {where} ({count(len(each.truth.y), 'patient')}). Left: "
+        f"The final model for {analysis.study.event_label(target.outcome)}, {model_name(analysis, each.final)}, "
+        f"{where} ({count(len(each.truth.y), 'patient')}). Left: "
         "its calibration, as a spline with a 95% band; the dashed diagonal is perfect. Right: its decision curve, in "
         "bold. A model helps at a threshold where it is above acting for everyone and for no one."
     )
@@ -206,8 +208,10 @@ def permutation_figure(analysis: Analysis, tests: dict[str, PermutationTest]) ->
         )
     axes[0].set_ylabel("Shuffles")
     caption = (
-        "The best AUC after each shuffle of the outcome (grey) and on the real outcome (orange). Both use one round of "
-        "folds, so the orange line can differ from the AUC in the tables. "
+        "The best AUC after each shuffle of the outcome (grey) and on the real outcome "
+        "(orange). The test refits on one "
+        "round of folds, and over time at the longest horizon alone, so the orange line can differ from the AUC in the "
+        "tables. "
     )
     return fig, caption + " ".join(accounts)
 

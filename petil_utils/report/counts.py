@@ -10,7 +10,7 @@ from ..analysis import Analysis
 from ..cohort.data import Cohort, Data
 from ..stats.metrics import Truth
 from ..validation.targets import Target
-from .description import FEWEST_SUMMARISED, external_title
+from .description import FEWEST_SUMMARISED, cut_follow_up, external_title
 from .names import target_title
 from .words import capital, fixed, share, span
 
@@ -27,10 +27,10 @@ def outcomes_table(data: Data) -> tuple[pd.DataFrame, str]:
     caption = "The outcomes in each cohort. Percentages are of the patients for whom an outcome is recorded."
     if data.study.endpoints:
         caption += (
-            " Events are counted over all of follow-up, so their percentage is not a risk. Median follow-up is by the"
-            " reverse Kaplan-Meier method."
+            " Patients were followed for different times, so a percentage of events is not a risk. Median follow-up is"
+            " by the reverse Kaplan-Meier method."
         )
-    return pd.DataFrame(rows), caption
+    return pd.DataFrame(rows), " ".join([caption, *cut_follow_up(data)])
 
 
 def _tallies(cohort: Cohort, outcome: str) -> dict[str, str]:

@@ -12,7 +12,7 @@ from ..stats.association import is_nominal
 from . import histograms, plots
 from .names import headcount
 from .show import panels
-from .words import figures, fixed, listing, share, some_of
+from .words import count, figures, fixed, listing, share, some_of
 
 FEWEST_SUMMARISED = 5  # the mean and quartiles of fewer values would give patients away
 MOST_PREDICTORS = 20  # in one figure
@@ -24,6 +24,15 @@ def flow_table(flow: list[tuple[str, int]]) -> pd.DataFrame:
     return pd.DataFrame([(step, f"{rows:,}") for step, rows in flow], columns=["Step", "Rows"])
 
 
+def cut_follow_up(data: Data) -> list[str]:
+    """A sentence for each outcome whose follow-up the study ends early."""
+    return [
+        f"Follow-up for {data.label(outcome)} was cut at {count(endpoint.censor_at, 'year')}, and nothing later counts."
+        for outcome, endpoint in data.study.endpoints.items()
+        if endpoint.censor_at
+    ]
+
+
 def cohort_sentences(data: Data, events: dict[str, pd.Series]) -> list[str]:
     """How many patients had each outcome, whether any is there twice, and which predictors are not modelled."""
     tallies = []
@@ -32,7 +41,10 @@ def cohort_sentences(data: Data, events: dict[str, pd.Series]) -> list[str]:
         if len(had) < len(data.cohort):
             tally += f" of the {len(had):,} for whom it is known"
         tallies.append(tally)
-    sentences = [f"Of the {headcount(data.cohort)} analysed, the record shows {listing(tallies)}."]
+    sentences = [
+        f"Of the {headcount(data.cohort)} analysed, the record shows {listing(tallies)}.",
+        *cut_follow_up(data),
+    ]
     if data.cohort.groups is not None:
         sentences.append("Tables count rows, and each patient's rows stay within one fold.")
     listed = len(data.study.predictors)

@@ -13,7 +13,8 @@ from ..models.layers import Layer
 from ..models.regression import Equation
 from ..models.term_layers import Levels, Logarithm, Number, Product, Segments, Spline, Terms
 from ..validation.inputs import MISSING
-from .words import figures, listing
+from .names import model_name
+from .words import fixed, listing
 
 NOTABLE = np.log(1.25)  # the least log ratio for which a missing value is said to count
 
@@ -122,10 +123,12 @@ def missingness_sentence(analysis: Analysis, outcome: str, model: str) -> str:
                 continue
             if abs(coef.item()) > NOTABLE:
                 label = analysis.label(columns[layer.source].removesuffix(MISSING))
-                ratios.append(f"{label} (ratio {figures(np.exp(coef.item()))})")
+                ratios.append(f"{label} ({fixed(np.exp(coef.item()))})")
     if not ratios:
         return ""
+    measure = "odds" if outcome == "outcome" or model != "cox" else "hazard"
     return (
-        f"It also reads something into a missing value of {listing(ratios)}. That holds only where values go missing "
+        f"In {model_name(analysis, model)}, a missing value multiplies the {measure} by over 1.25 or under 0.8 for "
+        f"{listing(ratios)}. That holds only where values go missing "
         "for the same reasons, and not because of the outcome; the setting 'missing_indicators: false' turns it off."
     )

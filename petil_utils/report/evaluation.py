@@ -9,10 +9,11 @@ import pandas as pd
 
 from ..cohort.columns import band
 from ..cohort.data import Data
+from ..stats.censored_truth import CensoredTruth
 from ..stats.metrics import Metric, Truth
 from . import histograms, plots
 from .show import figure, panels, table
-from .words import NOT_ESTIMABLE, count, fixed, interval
+from .words import NOT_ESTIMABLE, count, fixed, interval, listing
 
 DISCRIMINATION = {"auc": "AUC", "harrell_c": "Harrell's C", "uno_c": "Uno's C"}
 RISKS = {
@@ -104,9 +105,13 @@ def show_subgroups(name: str, where: str, data: Data, values: pd.DataFrame, trut
             rows += _subgroup_rows(f"{data.label(variable)}: {level}", truth.subgroup(inside), within)
     if rows:
         caption = (
-            f"Performance in the declared subgroups {where}, with 95% intervals. An AUC needs five patients with and"
-            " five without the outcome."
+            f"Performance in the declared subgroups {where}, with 95% intervals. An AUC needs five patients with the"
+            " outcome and five known to be without it."
         )
+        if isinstance(truth, CensoredTruth):
+            caption += " A group with censoring is not scored unless someone in it was followed to the horizon."
+        if later := [data.label(each) for each in data.study.subgroups if data.variables[each].timing == "after"]:
+            caption += f" The groups of {listing(later)} are known only later, so their rows are merely descriptive."
         table(f"{name}_subgroups", pd.DataFrame(rows), caption)
 
 

@@ -23,7 +23,7 @@ from .names import headcount, model_name, scheme, target_name
 from .regression import added, gaps, linearity
 from .regression.specification import Model, models_to_table
 from .survival.follow_up import follow_up
-from .survival.groupings import from_the_start
+from .survival.groupings import at_landmark, from_the_start
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ class Outcome:
     competitor: str | None = None
     compared_groups: bool = False
     compared_pairs: bool = False
+    landmark: float | None = None  # if groups were compared from one
 
 
 @dataclass(frozen=True)
@@ -208,6 +209,8 @@ def _outcome(analysis: Analysis, outcome: str) -> Outcome:
         return Outcome(label, timed=False, horizons=[])
     patients = follow_up(analysis, outcome)
     groupings = from_the_start(analysis.data, patients)
+    later = at_landmark(analysis.data, patients)
+    from_landmark = [grouping.among(grouping.patients.years > study.landmark) for grouping in later]
     return Outcome(
         label,
         timed=True,
@@ -217,6 +220,7 @@ def _outcome(analysis: Analysis, outcome: str) -> Outcome:
         competitor=patients.competitor,
         compared_groups=bool(groupings),
         compared_pairs=any(len(grouping.levels) > 2 for grouping in groupings),
+        landmark=study.landmark if any(len(grouping.levels) > 1 for grouping in from_landmark) else None,
     )
 
 

@@ -12,6 +12,7 @@ from ..stats.censoring import cumulative_incidence
 from ..stats.comparison import Scores
 from ..stats.metrics import Metric
 from ..stats.sample_size import riley_binary
+from ..validation.choice import Comparison
 from ..validation.targets import Target
 from . import claims, sizes
 from .equation import missingness_sentence
@@ -86,10 +87,16 @@ def _choice(analysis: Analysis, outcome: str) -> str:
     if comparison.recommended == "prevalence":
         return "Even the highest AUC was too near chance, so the recommended model gives everyone the same risk."
     doubt = "" if is_supported(analysis, outcome) else ", if one must be used,"
-    return (
-        f"The recommended model{doubt} is {name}, with an AUC of {auc} in {scheme(analysis, outcome)}, corrected for "
-        "having been chosen."
-    )
+    correction = "which the correction for having been chosen left unchanged"
+    if _was_lowered(comparison):
+        correction = "corrected for having been chosen"
+    return f"The recommended model{doubt} is {name}, with an AUC of {auc} in {scheme(analysis, outcome)}, {correction}."
+
+
+def _was_lowered(comparison: Comparison) -> bool:
+    """Whether the correction for the choice shows in the final model's AUC."""
+    own = comparison.scores[comparison.main].auc(comparison.recommended)
+    return interval(own, 3) != interval(comparison.reported_auc[comparison.main], 3)
 
 
 def auc_gap(scores: Scores, model: str, other: str) -> Metric:
@@ -103,7 +110,7 @@ def against_the_papers(analysis: Analysis, outcome: str) -> list[str]:
     scores = comparison.scores[comparison.main]
     final = comparison.recommended
     rival = model_name(analysis, final)
-    if not comparison.fixed and final != "prevalence":
+    if _was_lowered(comparison):
         rival += " before its correction for having been chosen"
     sentences = []
     for model in (name for name in PAPERS_MODELS if name in comparison.models):
@@ -114,7 +121,7 @@ def against_the_papers(analysis: Analysis, outcome: str) -> list[str]:
                 f"On the same folds, {reached}, against {fixed(scores.auc(final).estimate, 3)} for {rival}; the "
                 f"difference, {interval(gap, 3)}, {_reading(gap)}."
             )
-        elif not comparison.fixed:
+        elif _was_lowered(comparison):
             sentences.append(f"Before its correction for having been chosen, {reached}.")
     return sentences
 
@@ -149,10 +156,12 @@ def cohort_sentence(analysis: Analysis, outcome: str) -> str:
     if plan.sample.years is None:
         return f"Of {headcount(plan.cohort)}, {share(events, len(plan.cohort))} had the outcome, {label}."
     sentence = f"Among {headcount(plan.cohort)}, follow-up recorded {label} in {events:,}"
+    if cut_at := analysis.study.endpoints[outcome].censor_at:
+        sentence += f" before it was cut at {count(cut_at, 'year')}"
     if plan.targets:
         target = plan.targets[-1]
         risk = interval(observed_risk(analysis, target), 3, named=True)
-        sentence += f", and its risk by {count(target.years or 0, 'year')} was {risk}"
+        sentence += f", and the risk by {count(target.years or 0, 'year')} was {risk}"
     return sentence + "."
 
 

@@ -10,7 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 FEWEST = 5  # patients in a bin
 FEWEST_OF_A_GROUP = 3  # in its own bar, unless it has none there
-NOTE = "Bars of very few patients are merged with their neighbours, and the end bars take in all values beyond them."
+NOTE = (
+    "Bars of very few patients are merged, and a merged bar is as much lower as it is wider, so its area gives its "
+    "share. The end bars take in all values beyond them."
+)
 
 
 def shared_edges(groups: list[np.ndarray], grid: np.ndarray | None = None) -> np.ndarray:

@@ -138,4 +138,4 @@ def risk_by_outcome(ax: Axes, truth: Truth, risk: np.ndarray) -> None:
     for color, (name, values) in zip(PALETTE, groups.items()):
         if len(values):
             histograms.draw(ax, values, edges, color=color, label=name)
-    ax.set(xlim=(0, 1), xlabel="Predicted risk", ylabel="% of patients")
+    ax.set(xlim=(0, 1), xlabel="Predicted risk", ylabel="% of patients per unmerged bar")

@@ -10,8 +10,9 @@ import pandas as pd
 from ..analysis import Analysis
 from . import anchors
 from .chapters import SUMMARY
-from .comparisons import exhibit
+from .comparisons import exhibit, external_evidence, external_tables
 from .equation import logistic_equations
+from .regression.specification import DEFAULT, models_to_table
 from .words import listing
 
 ANSWERED = "Answered"
@@ -43,9 +44,9 @@ ITEMS = """
 9b | Each predictor, and how and when it was measured | characteristics | predictor_measurement
 9c | Who judged the predictors, if that took judgement | | predictor_assessors
 10 | How the study's size came about, and whether it is enough | Sample size | study_size
-11 | How missing data were handled, and why any were left out | Missing values, flow |
+11 | How missing data were handled, and why any were left out | Missing values, flow, Earlier preparation of the data? |
 12a | How the data were used and divided | Internal validation, analyses |
-12b | How predictors were coded, transformed and scaled | Coding of predictors |
+12b | How predictors were coded, transformed and scaled | Coding of predictors, The PETIL pipeline?, coefficients? |
 12c | The models, how they were built and tuned, and internal validation | \
 Candidate models, The PETIL pipeline?, The meta-classifier?, Choice of model, Internal validation |
 12d | Whether and how differences between centres were handled | Centres |
@@ -70,7 +71,7 @@ characteristics, outcomes | dates, treatments
 20c | Predictors and outcome in the evaluation data beside the development data | characteristics, outcomes |
 21 | Patients and events in each analysis | analyses, regressions? |
 22 | The full model, and the terms on which others may use it | Using the model, equation? | model_access
-23a | Performance with intervals, in key subgroups too | performance, subgroups |
+23a | Performance with intervals, in key subgroups too | performance, subgroups, external? |
 23b | How performance varied between centres, if that was examined | centres |
 24 | The results of any updating | |
 25 | Interpretation, fairness included | | interpretation
@@ -106,6 +107,7 @@ def checklist(analysis: Analysis, paragraphs: Iterable[str], regressions: bool) 
     places |= _exhibits(analysis, regressions)
     statements = analysis.study.reporting.statements()
     supplied = {key: anchors.of_paragraph(SUMMARY, title) for key, (title, _) in statements.items()}
+    places |= {title: [supplied[key]] for key, (title, _) in statements.items()}
     excused = _not_applicable(analysis)
     rows = []
     for item in items():
@@ -143,6 +145,15 @@ def _exhibits(analysis: Analysis, regressions: bool) -> dict[str, list[str]]:
     tables = {"flow": ["01_flow"], "outcomes": ["01_outcomes"], "characteristics": ["01_table_one"]}
     if regressions:
         tables["regressions"] = ["12_models"]
+    own = [model for model in models_to_table(analysis) if model.name != DEFAULT and model.can_fit(model.rows)]
+    tables["coefficients"] = [f"12_{model.exhibit('coefficients')}" for model in own]
+    tables["external"] = [
+        f"14_external_{number}_{name}"
+        for number, cohort in enumerate(analysis.data.external, 1)
+        for name, _, _ in external_tables(
+            analysis, cohort, external_evidence(analysis, analysis.external_scores(cohort))
+        )
+    ]
     if analysis.outcomes:
         tables["analyses"] = [f"{SUMMARY}_analyses"]
         tables["performance"] = ["13_discrimination", "13_risks"]

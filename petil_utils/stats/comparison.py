@@ -17,7 +17,16 @@ from .ranking import weight_below
 # were set on other simulated cohorts than those behind docs/performance.md.
 JACKKNIFE_SHARE = 0.7
 MOST_INSTABILITY = 3.0  # reached by models that pick a few predictors out of noise
-OF_ONE_RISK = ("auc", "brier", "scaled_brier", "mean_risk", "observed_expected", "calibration_intercept")
+OF_ONE_RISK = (
+    "auc",
+    "harrell_c",
+    "uno_c",
+    "brier",
+    "scaled_brier",
+    "mean_risk",
+    "observed_expected",
+    "calibration_intercept",
+)
 
 
 class Prediction(NamedTuple):
@@ -74,6 +83,13 @@ def concordance(y: np.ndarray, folds: list[HeldOut], weights: np.ndarray) -> Con
         risks = [prediction.risk for prediction in fold.predictions.values()]
         right.append([(cases * weight_below(risk[case], risk[~case], controls)).sum(axis=1) for risk in risks])
     return Concordance(np.array(right), np.array(pairs))
+
+
+def applicable(model: str, metrics: dict[str, Metric | None]) -> dict[str, Metric | None]:
+    """The prevalence gives everyone one risk, so it has no slope and no threshold."""
+    if model != "prevalence":
+        return metrics
+    return {key: metric if key in OF_ONE_RISK else None for key, metric in metrics.items()}
 
 
 def pooled_auc(truth: Truth, folds: list[HeldOut]) -> np.ndarray:
@@ -222,9 +238,7 @@ class Scores:
             metrics = self.truth_for(model).performance(self.risk(model), self.called(model))
             if scaled_brier := metrics["scaled_brier"]:
                 metrics["scaled_brier"] = self._with_unseen_loss(scaled_brier)
-            if model == "prevalence":  # it gives everyone one risk, so it has no slope and no threshold
-                metrics = {key: metric if key in OF_ONE_RISK else None for key, metric in metrics.items()}
-            found[model] = metrics
+            found[model] = applicable(model, metrics)
         return found
 
     def _with_unseen_loss(self, scaled_brier: Metric) -> Metric:

@@ -13,6 +13,7 @@ from petil_utils.analysis import Analysis
 from petil_utils.cohort.simulate import simulate_cystectomy
 from petil_utils.errors import InputError
 from petil_utils.report.chapters import notebooks_for
+from petil_utils.validation import permutation
 from petil_utils.validation.targets import Target
 from petil_utils.work import Work
 
@@ -170,8 +171,10 @@ def test_an_interaction_that_only_a_flexible_model_finds(analyse, table):
     hazard = np.exp(2 * np.sign((age - age.median()) * (bmi - bmi.median())))
     rows = table.assign(os_days=np.ceil(np.random.default_rng(0).exponential(3_000 / hazard)).clip(max=4_000))
     rows["dead"] = rows["os_days"] < 4_000
-    analysis = analyse(rows, predictors={"age": "numeric", "bmi": "numeric"}, compare=["cox", "meta"])
-    assert analysis.comparison().recommended == "meta" and analysis.permutation_test().models == ["cox", "meta"]
+    analysis = analyse(rows, predictors={"age": "numeric", "bmi": "numeric"}, compare=["cox", "forest", "meta"])
+    assert analysis.comparison().recommended == "forest" and analysis.permutation_test().models == ["cox", "forest"]
+    candidates = list(analysis.candidates().values())
+    assert [each.name for each in permutation.tested(candidates, "meta", fixed=False)] == ["cox", "forest", "meta"]
     plain = analyse(rows, predictors={"age": "numeric", "bmi": "numeric"}, compare=["cox"])
     plain.add_candidate("knn", KNeighborsClassifier(25))
     assert plain.comparison().scores[Target("death", 3)].auc("knn").low > 0.6

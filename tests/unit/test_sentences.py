@@ -318,3 +318,11 @@ def test_an_answer_that_a_notebook_no_longer_shows_is_unmarked():
     first, second, resolved = chapter.blocks
     assert first["id"] != second["id"]
     assert resolved["rows"] == [["Answered", "Table 1.1"], [LOST, "Table 1.1"]]
+
+
+def test_a_cut_in_follow_up_is_said_wherever_events_are_counted(tmp_path, write_study):
+    survival = regression_cohort.DEATH | {"censor_at": 4}
+    entries = {"predictors": regression_cohort.PREDICTORS, "survival": survival, "horizons": 3, "compare": "cox"}
+    study = write_study(tmp_path, regression_cohort.regression_cohort(), **entries)
+    for chapter in ("01_eda", "09_survival", "13_comparison"):
+        assert "cut at 4 years" in run(study, chapter).text

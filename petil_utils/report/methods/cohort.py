@@ -60,7 +60,7 @@ def predictors(facts: Facts, cite: Citations) -> list[str]:
     if cohort.late and facts.validations:
         sentences.append(f"The candidates included what is known only later: {listing(cohort.late)}.")
     if facts.validations:
-        sentences.append("Any selection among them was part of a model, and was repeated in each fold.")
+        sentences.append("Any selection among the candidates was part of a model, and was repeated in each fold.")
     return sentences
 
 
@@ -83,7 +83,7 @@ def missing_values(facts: Facts, cite: Citations) -> list[str]:
     gaps = facts.gaps
     if not gaps:
         return []
-    sentences = ["No candidate predictor had a missing value in the development patients."]
+    sentences = ["In the files as supplied, no candidate predictor had a missing value in the development patients."]
     imputed = list(gaps.imputed_in)
     if gaps.cells:
         sentences = [
@@ -102,7 +102,7 @@ def missing_values(facts: Facts, cite: Citations) -> list[str]:
         flagging = facts.ran("logistic", "lasso", "cox")
         sentences.append(
             f"In {listing(each.label for each in flagging)}, a predictor that at least ten training patients lacked, "
-            f"and ten had, also got an indicator of being missing; in all patients, that held for "
+            f"and ten had, also got an indicator of being missing; in the fit to all patients, these were "
             f"{listing(gaps.flagged)}."
         )
     if gaps.zeroed_in:

@@ -23,6 +23,11 @@ def survival(facts: Facts, cite: Citations) -> list[str]:
         if outcome.compared_pairs:
             text += ", with Holm's adjustment for the pairs of groups within a variable"
         sentences.append(f"{text}.")
+        if outcome.landmark:
+            sentences.append(
+                "Groups that are known only later were compared in the patients still followed at "
+                f"{count(outcome.landmark, 'year')}."
+            )
     return sentences
 
 

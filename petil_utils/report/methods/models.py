@@ -13,7 +13,10 @@ SEARCH_RULES = {
     "gap": "the smallest gap between training and held-out accuracy",
 }
 IN_REGRESSIONS = {
-    "numeric": "a number entered as a penalised linear spline with knots at its quantiles, level beyond the outer ones",
+    "numeric": (
+        "a number entered as a penalised linear spline with knots at its quantiles, or at each value if it had nine or "
+        "fewer, level beyond the outer ones"
+    ),
     "ordinal": "an ordered category entered by the rank of its level, as a penalised linear spline",
     "nominal": "an unordered category had an indicator for each level",
     "binary": "a binary predictor was one indicator",
@@ -98,8 +101,9 @@ def petil(facts: Facts, cite: Citations) -> list[str]:
     sentences = [
         f"Besides being a candidate, the PETIL pipeline {cite('petil')} was fitted to a training set of "
         f"{facts.petil.trained_on:,} and tested on {facts.petil.tested_on:,} ({drawn}).",
-        f"From any pair of predictors correlated at {pipeline['collinearity'].threshold:g} or more, the one with less "
-        "mutual information with the outcome was dropped or, if that was unclear, the one in more pairs.",
+        f"In each pair of predictors with an absolute correlation of {pipeline['collinearity'].threshold:g} or more, "
+        "the one with less mutual information with the outcome was marked or, if that was unclear, the one in more "
+        "pairs. Marked predictors were dropped, those in most pairs first, until no pair was whole.",
         f"The rest were ranked by random-forest importance ({selector.n_estimators} trees, "
         f"{len(selector.accuracy_)} folds) and added until the running maximum of held-out accuracy gained less than "
         f"{selector.min_gain:g}.",

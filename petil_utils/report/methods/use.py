@@ -78,7 +78,7 @@ def limits(facts: Facts, cite: Citations) -> list[str]:
     sentences = []
     if small := [each.outcome for each in facts.validations if not each.size.met]:
         sentences.append(f"For {listing(small)}, there were fewer patients than Riley's criteria ask for.")
-    if doubtful := [each.outcome for each in facts.validations if not each.supported]:
+    if doubtful := [each.targets[-1] for each in facts.validations if not each.supported]:
         sentences.append(f"For {listing(doubtful)}, prediction was not shown to be better than chance.")
     if not any(scored for _, scored in facts.external.values()):
         sentences.append("No model was scored in an external cohort.")

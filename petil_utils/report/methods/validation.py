@@ -62,7 +62,7 @@ def choice(facts: Facts, cite: Citations) -> list[str]:
         averaged = ", each averaged over the horizons" if any(len(each.targets) > 1 for each in chosen) else ""
         sentences.append(
             f"A rule chose by the AUC and the scaled Brier score{averaged}. If the highest AUC was within one standard "
-            "error of chance, it took the prevalence. Otherwise, of the models whose score was within "
+            "error of chance, it took the prevalence. Otherwise, of the other models whose score was within "
             f"{count(MARGIN, 'standard error')} of the best, it took the first kind in an order set beforehand (the "
             "study's own models, the default regression, other regressions, the forest, a paper's model), and of one "
             "kind the better."
@@ -70,7 +70,7 @@ def choice(facts: Facts, cite: Citations) -> list[str]:
     if corrected := [each for each in chosen if each.corrected]:
         sentences.append(
             f"The AUC of a model so chosen was corrected by repeating the choice in {corrected[0].resamples:,} "
-            f"bootstrap resamples {cite('bbc')}; no other measure was."
+            f"bootstrap resamples {cite('bbc')}. That could only lower it, and no other measure was corrected."
         )
     for each in facts.validations:
         if each.fixed:
@@ -88,6 +88,7 @@ def measures(facts: Facts, cite: Citations) -> list[str]:
         f"Discrimination was measured by {_named(DISCRIMINATION, found)}, counting only pairs of patients who were "
         "held out in the same fold; pooling the risks of different folds would give another value.",
         f"The risks were judged by {_named(RISKS, found)}, and by smoothed calibration curves.",
+        "Each candidate's AUC was compared with the final model's by their difference in the same patients.",
     ]
     targets_of: dict[str, list[str]] = {}
     for each in facts.validations:
@@ -132,7 +133,7 @@ def _test(validation: Validation) -> list[str]:
     if shuffles.rows < validation.rows:
         text += f", on a random {shuffles.rows:,} of the {validation.rows:,} patients"
     if shuffles.left_out and not validation.fixed:
-        text += f"; it left out {listing(shuffles.left_out)}"
+        text += f"; it left out the {listing(shuffles.left_out)}"
     return [f"{text}."]
 
 

@@ -16,7 +16,11 @@ from ...stats.association import codes
 from ...validation.recipes import Sample
 from ..words import NOT_ESTIMABLE, capital, figures, fixed, listing
 
-CAPTION = "This run beside the published figures. A blank means that the paper's text gives none."
+CAPTION = (
+    "This run beside the published figures. A blank means that the paper's text gives none. "
+    "Correlations, the selection "
+    "and the search are of the training set, so the correlations can differ from chapter 1's."
+)
 MEASURES = {"accuracy": "accuracy", "sensitivity": "sensitivity", "specificity": "specificity", "auc": "AUC"}
 
 

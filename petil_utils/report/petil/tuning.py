@@ -89,10 +89,12 @@ def papers_folds(models: dict[int, MCCThreshold]) -> str:
     for folds, model in models.items():
         merits[folds] = (round(model.mcc_, 10), -model.estimator_.best_params_["C"])
     best = [folds for folds, merit in merits.items() if merit == max(merits.values())]
-    rule = "The paper keeps the search with the highest MCC, taken here before rounding, and then the lowest C."
+    rule = (
+        "The paper's rule keeps the search with the highest MCC, and then the lowest C; the paper itself kept 5 folds."
+    )
     if len(best) > 1:
-        return f"{rule} That is a tie between {listing(best)} folds."
-    return f"{rule} That is the one with {best[0]} folds."
+        return f"{rule} On this run's unrounded figures there is a tie between {listing(best)} folds."
+    return f"{rule} On this run's unrounded figures it would keep {best[0]} folds."
 
 
 def one_class_sentence(search: SVMGridSearch) -> str:

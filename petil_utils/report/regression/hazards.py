@@ -15,7 +15,7 @@ from .. import plots
 from ..show import PALETTE, panels, wrap
 from ..words import count, listing, p_equals
 from .fitted import Regression
-from .tables import test_cells
+from .tables import pooled_tests, test_cells
 
 GLOBAL = "Global test"
 EVENTS_PER_POINT = 10
@@ -44,10 +44,10 @@ def columns_by_term(fit: Regression) -> dict[str, np.ndarray]:
 def drift_table(fit: Regression, drift: Drift) -> tuple[pd.DataFrame, str]:
     tests = [*drift.by_term.items(), (GLOBAL, drift.overall)]
     rows = [(label, *test_cells(test)) for label, test in tests]
-    caption = f"Score tests of proportional hazards in the {fit.model.label}, for {fit.model.response.label}"
-    if fit.imputations > 1:
-        caption += f", pooled over {fit.imputations} imputations"
-    return pd.DataFrame(rows, columns=["Variable", "Chi-squared", "Degrees of freedom", "P"]), f"{caption}."
+    caption = f"Score tests of proportional hazards in the {fit.model.label}, for {fit.model.response.label}."
+    return pd.DataFrame(rows, columns=["Variable", "Chi-squared", "Degrees of freedom", "P"]), caption + pooled_tests(
+        fit
+    )
 
 
 def drift_sentence(drift: Drift) -> str:

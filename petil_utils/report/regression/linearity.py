@@ -21,7 +21,7 @@ from ..words import listing, p_equals
 from .figures import curve, finish_curves, grid
 from .fitted import Regression
 from .specification import Model
-from .tables import test_cells
+from .tables import pooled_tests, test_cells
 
 EVENTS_FOR_FOUR_KNOTS = 100
 MOST_PANELS = 9
@@ -61,14 +61,15 @@ def _label(model: Model, bend: Bend) -> str:
     return model.data.label(bend.term.term.variable)
 
 
-def bends_table(model: Model, bends: list[Bend]) -> tuple[pd.DataFrame, str]:
+def bends_table(fit: Regression, bends: list[Bend]) -> tuple[pd.DataFrame, str]:
+    model = fit.model
     rows = [
         (_label(model, bend), "A logarithm" if bend.term.term.form == "log" else "A line", *test_cells(bend.test))
         for bend in bends
     ]
     caption = (
         f"Tests of linearity in the {model.label}, for {model.response.label}. Each adds the cubic parts of a "
-        "restricted cubic spline for one number, and tests them."
+        "restricted cubic spline for one number, and tests them." + pooled_tests(fit)
     )
     return pd.DataFrame(rows, columns=["Variable", "Enters as", "Chi-squared", "Degrees of freedom", "P"]), caption
 

@@ -82,11 +82,11 @@ def default_curves(analysis: Analysis, outcome: str) -> dict[str, pd.Series]:
     name = default_name(outcome)
     if name not in analysis.candidates(outcome):
         return {}
-    completed = analysis.final(outcome).completed
+    recorded = analysis.plans[outcome].sample.X
     curves = {}
     for layer, coef in by_term(equations_of(analysis, outcome, name)[0]):
-        if isinstance(layer, Segments) and len(coef) > 1 and completed.dtypes.iloc[layer.source] != "category":
-            column = completed.iloc[:, layer.source]
+        if isinstance(layer, Segments) and len(coef) > 1 and recorded.dtypes.iloc[layer.source] != "category":
+            column = recorded.iloc[:, layer.source]
             heights = np.r_[0, np.cumsum(coef * np.diff(layer.knots))]
             curves[column.name] = pd.Series(heights - np.interp(column.median(), layer.knots, heights), layer.knots)
     return dict(sorted(curves.items(), key=lambda curve: -round(np.ptp(curve[1]), 9)))
@@ -102,7 +102,7 @@ def curves_figure(analysis: Analysis, outcome: str, curves: dict[str, pd.Series]
         plots.number_axis(ax)
         ax.set_xlabel(wrap(analysis.label(predictor, unit=True), 30))
     ratio_axis(axes[0], "y")
-    ratio = "odds ratio" if outcome == "outcome" else "hazard ratio"
+    ratio = responses(analysis, outcome)[0].ratio
     fig.supylabel(capital(ratio), size=8.5)
     caption = (
         f"The shapes that {model_name(analysis, name)} learned for {analysis.study.event_label(outcome)} from all "

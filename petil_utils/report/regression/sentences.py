@@ -57,9 +57,9 @@ def remarks(fit: Regression, alone: Iterable[Regression], complete: Regression |
     said = []
     if _is_automatic(model):
         said.append(
-            "The study file specifies no terms, so this model takes predictors in the file's order, skipping"
-            " near-copies, while there are ten events for each coefficient:"
-            f" {len(model.variables)} of {len(early_predictors(model.data))}."
+            "The study file specifies no terms, so this model takes predictors in the file's order. It skips"
+            " near-copies, and any that would make the coefficients more than 30, or more than a tenth of the"
+            f" {_information(model)}. It has {len(model.variables)} of {len(early_predictors(model.data))}."
         )
     if model.response.information(model.rows) < EVENTS_PER_TERM * model.parameters:
         said.append(

@@ -112,6 +112,13 @@ def overview(models: list[Model]) -> tuple[pd.DataFrame, str]:
     return pd.DataFrame(rows, columns=columns), "The regressions that get tables. An intercept is not counted."
 
 
+def pooled_tests(fit: Regression) -> str:
+    """Why a P value is not that of its statistic in a chi-squared table."""
+    if fit.imputations == 1:
+        return ""
+    return f" They are pooled over {fit.imputations} imputations, so P comes from an F distribution."
+
+
 def test_cells(test: ChiSquared) -> tuple[str, int, str]:
     """A statistic, its degrees of freedom and its P value."""
     return fixed(test.chi2), test.df, p_value(test.p)

@@ -21,7 +21,9 @@ PUBLISHED_FOLDS = (10, 5)  # outer and inner
 
 def of_curves(outcomes: list[FollowUp]) -> pd.DataFrame:
     """The departures of chapter 9."""
-    tests = capital(listing(dict.fromkeys(f"{name_of_test(patients)} tests" for patients in outcomes)))
+    tests = capital(
+        listing(dict.fromkeys(f"{name_of_test(patients)} tests".replace("Gray", "Gray's") for patients in outcomes))
+    )
     found = [
         Departure(
             "Intervals",

@@ -31,6 +31,8 @@ class FollowUp:
         What the names of its figures and tables begin with. The first outcome has none.
     exchanged : bool
         Whether the event and the competing event have changed places.
+    cut_at : float or None
+        The years at which the study ends all follow-up, if it does.
     """
 
     outcome: str
@@ -40,6 +42,7 @@ class FollowUp:
     status: pd.Series
     prefix: str = ""
     exchanged: bool = False
+    cut_at: float | None = None
 
     def __len__(self) -> int:
         return len(self.cohort)
@@ -97,10 +100,11 @@ def follow_up(analysis: Analysis, outcome: str) -> FollowUp:
     competitor = None
     if (status == COMPETING).any():
         competitor = _name_of_competitor(analysis, outcome)
+    cut_at = analysis.study.endpoints[outcome].censor_at
     prefix = ""
     if outcome != next(iter(analysis.study.endpoints)):
         prefix = f"{outcome}_"
-    return FollowUp(outcome, analysis.label(outcome), competitor, cohort, status, prefix)
+    return FollowUp(outcome, analysis.label(outcome), competitor, cohort, status, prefix, cut_at=cut_at)
 
 
 def _name_of_competitor(analysis: Analysis, outcome: str) -> str:

@@ -8,6 +8,7 @@ from lifelines.utils import median_survival_times
 
 from ...cohort.data import Data
 from ...cohort.outcomes import UNSEEN
+from .. import histograms
 from ..words import NOT_ESTIMABLE, count, interval, listing, p_equals
 from .follow_up import FollowUp
 from .groupings import MOST_GROUPS, GroupCurves, Grouping, from_the_start, known_later, not_shown
@@ -70,6 +71,8 @@ def medians(patients: FollowUp, to_event: KaplanMeierFitter, to_censoring: Kapla
     else:
         text += f". In years, the median time to it is {_median(to_event)}, and"
     text += f" the median follow-up is {_median(to_censoring)}."
+    if patients.cut_at:
+        text += f" Follow-up was cut at {count(patients.cut_at, 'year')}, so no median here can exceed that."
     if patients.cohort.groups is not None:
         text += " Rows of one patient are treated as independent in this chapter, so its intervals may be too narrow."
     return text
@@ -79,7 +82,7 @@ def overall_figure(patients: FollowUp) -> str:
     """The caption of the whole cohort's curve."""
     return (
         f"{_estimates(patients)} in all {len(patients):,} patients, with the 95% band. The histogram shows when"
-        " follow-up ended, as a percentage of those for whom it ended in each way."
+        f" follow-up ended, as a percentage of those for whom it ended in each way. {histograms.NOTE}"
     )
 
 
