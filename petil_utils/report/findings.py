@@ -85,7 +85,7 @@ def _choice(analysis: Analysis, outcome: str) -> str:
     if comparison.fixed:
         return f"The final model, fixed in advance, is {name}, with an AUC of {auc} in {scheme(analysis, outcome)}."
     if comparison.recommended == "prevalence":
-        return "Even the highest AUC was too near chance, so the recommended model gives everyone the same risk."
+        return "No AUC was far enough above chance for the rule, so the recommended model gives everyone the same risk."
     doubt = "" if is_supported(analysis, outcome) else ", if one must be used,"
     correction = "which the correction for having been chosen left unchanged"
     if _was_lowered(comparison):

@@ -11,9 +11,13 @@ import numpy as np
 from ..stats.comparison import HeldOut, Prediction, Scores
 from ..stats.metrics import Metric, Truth
 from ..study import derive_seed
+from .candidates import DEFAULT
 from .refit import Refit
 from .targets import Sample, Target
 
+# Standard errors by which an AUC must pass a half. The many rivals have many chances to, so more is asked of each.
+FAVOURED_ABOVE_CHANCE = 1
+OTHERS_ABOVE_CHANCE = 2.5
 MARGIN = 2  # standard errors. With one, the luckiest of several rivals too often displaces a better model
 
 
@@ -45,16 +49,22 @@ class Comparison:
     def _error(self, measure: str, model: str, other: str) -> float:
         return float(np.mean([scores.error_of_difference(measure, model, other) for scores in self.scores.values()]))
 
-    @property
-    def _informed(self) -> list[int]:
-        """The positions of the models that may be chosen, other than the prevalence."""
-        return [number for number, name in enumerate(self.ranks) if name != "prevalence"]
+    def _bar(self, model: str) -> float:
+        """By how many standard errors a model's AUC must be above chance."""
+        first_kind = min(rank for name, rank in self.ranks.items() if name != "prevalence")
+        if self.ranks[model] <= max(DEFAULT, first_kind):
+            return FAVOURED_ABOVE_CHANCE
+        return OTHERS_ABOVE_CHANCE
 
-    def _beats_chance(self) -> bool:
-        """Whether the best AUC is a standard error above the prevalence's."""
+    @cached_property
+    def _informed(self) -> list[int]:
+        """The positions of the models that are in the running."""
         aucs = np.mean([scores.aucs for scores in self.scores.values()], axis=0)
-        best = max(self._informed, key=lambda i: aucs[i])
-        return aucs[best] - 0.5 > self._error("auc", self.models[best], "prevalence") + 1e-12
+        return [
+            position
+            for position, model in enumerate(self.ranks)
+            if aucs[position] - 0.5 > self._bar(model) * self._error("auc", model, "prevalence") + 1e-12
+        ]
 
     def _choose(self, briers: np.ndarray) -> int:
         """Of the models whose scaled Brier score is near the best, that of lowest rank; of equal ranks, the better."""
@@ -67,33 +77,23 @@ class Comparison:
         """The final model: the one fixed in advance, or else the rule's choice by the means over the targets."""
         if self.fixed:
             return self.fixed
-        if not self._beats_chance():
+        if not self._informed:
             return "prevalence"
         briers = np.mean([scores.scaled_briers for scores in self.scores.values()], axis=0)
         return self.models[self._choose(briers)]
 
     @cached_property
     def reported_auc(self) -> dict[Target, Metric]:
-        """The final model's AUC, corrected for having been chosen from the others (Tsamardinos and colleagues, 2018).
-
-        The rule chooses again in each bootstrap resample, and its choice is scored on the patients left out. The
-        correction never raises a model above its own cross-validated AUC. A fixed model needs none, nor does the
-        prevalence, nor one that every resample chooses.
-        """
-        own = {target: scores.auc(self.recommended) for target, scores in self.scores.items()}
+        """The final model's AUC, corrected for both steps of the rule, if the rule chose a model."""
         if self.fixed or self.recommended == "prevalence":
-            return own
+            return {target: scores.auc(self.recommended) for target, scores in self.scores.items()}
         briers = np.mean([scores.resampled.scaled_brier for scores in self.scores.values()], axis=0)
         choices = [self._choose(resample) for resample in briers]
-        if len(set(choices)) == 1:
-            return own
         corrected = {}
         for target, scores in self.scores.items():
-            left_out = scores.resampled.auc[np.arange(len(choices)), choices]
-            left_out = left_out[~np.isnan(left_out)]
-            estimate = own[target].estimate
-            if len(left_out):
-                estimate = min(left_out.mean(), estimate)
+            estimate = _without_luck_of_choice(scores, self.recommended, choices)
+            error = scores.error_of_difference("auc", self.recommended, "prevalence")
+            estimate = _without_luck_of_passing(estimate, error, self._bar(self.recommended))
             corrected[target] = scores.auc(self.recommended, moved_to=estimate)
         return corrected
 
@@ -106,6 +106,31 @@ class Comparison:
         for target in self.reported_auc:
             self.performance(target)
         return self
+
+
+def _without_luck_of_choice(scores: Scores, model: str, choices: list[int]) -> float:
+    """Each bootstrap resample's choice, scored on the patients that it left out (Tsamardinos and colleagues, 2018).
+
+    This never raises a model above its own AUC, and leaves alone one that every resample chooses.
+    """
+    own = scores.auc(model).estimate
+    left_out = scores.resampled.auc[np.arange(len(choices)), choices]
+    left_out = left_out[~np.isnan(left_out)]
+    if len(set(choices)) == 1 or not len(left_out):
+        return own
+    return min(left_out.mean(), own)
+
+
+def _without_luck_of_passing(auc: float, error: float, bar: float) -> float:
+    """A model is chosen only if its AUC is ``bar`` standard errors above chance, and near that some pass by luck.
+
+    For a normal estimate, luck adds its standard error times the normal density at its distance past the bar.
+    """
+    if auc <= 0.5 or not error:
+        return auc
+    past_the_bar = max((auc - 0.5) / error - bar, 0)
+    luck = error * np.exp(-(past_the_bar**2) / 2) / np.sqrt(2 * np.pi)
+    return max(auc - luck, 0.5)
 
 
 def held_out_truth(sample: Sample, target: Target, folds: list[HeldOut], blocks: bool) -> tuple[Truth, list[HeldOut]]:

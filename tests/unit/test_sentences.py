@@ -6,7 +6,6 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from chapters import run
 
 from petil_utils.analysis import open_study
 from petil_utils.cli import main
@@ -22,6 +21,8 @@ from petil_utils.stats.sample_size import riley_binary, riley_survival
 from petil_utils.study import PACKAGE
 from petil_utils.validation.plan import lowered_in_use
 from petil_utils.validation.targets import Target
+from tests import regression_cohort
+from tests.chapters import run
 
 SMALL = {"preset": "quick", "epochs": 2, "draws": 3, "trees": 5, "selection_folds": 2, "splits": 2, "bootstraps": 50}
 DEATH = {"time": "years", "event": "dead", "unit": "years"}

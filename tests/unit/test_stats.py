@@ -180,6 +180,21 @@ def test_the_rule_averages_over_horizons_and_a_fixed_model_is_not_corrected():
     assert fixed.recommended == "cox" and fixed.reported_auc[Target("death", 1)] == early.auc("cox")
 
 
+def test_a_model_that_barely_beats_chance_is_marked_down_and_a_rival_needs_more():
+    found = scores({"logistic": 1e-9, "forest": 0.2}, seed=2)
+    auc = found.auc("forest").estimate
+    error = found.error_of_difference("auc", "forest", "prevalence")
+    assert 1 < (auc - 0.5) / error < 2.5
+    as_rival = Comparison({Target(): found}, {"prevalence": 0, "logistic": 2, "forest": 4})
+    assert as_rival.recommended == "prevalence"
+    as_default = Comparison({Target(): found}, {"prevalence": 0, "logistic": 3, "forest": 2})
+    marked_down = auc - error * stats.norm.pdf((auc - 0.5) / error - 1)
+    assert (as_default.recommended, as_default.reported_auc[Target()].estimate) == (
+        "forest",
+        pytest.approx(marked_down),
+    )
+
+
 def test_a_models_auc_has_one_interval_wherever_it_appears():
     found = scores({"logistic": 1, "petil": 0.5})
     for fold in found.folds:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...validation.choice import MARGIN
+from ...validation.choice import FAVOURED_ABOVE_CHANCE, MARGIN, OTHERS_ABOVE_CHANCE
 from ..claims import LEVEL
 from ..facts import Facts, Validation
 from ..words import count, listing
@@ -61,8 +61,10 @@ def choice(facts: Facts, cite: Citations) -> list[str]:
     if chosen:
         averaged = ", each averaged over the horizons" if any(len(each.targets) > 1 for each in chosen) else ""
         sentences.append(
-            f"A rule chose by the AUC and the scaled Brier score{averaged}. If the highest AUC was within one standard "
-            "error of chance, it took the prevalence. Otherwise, of the other models whose score was within "
+            f"A rule chose by the AUC and the scaled Brier score{averaged}. A model was in the running if its AUC was "
+            f"above chance by {count(FAVOURED_ABOVE_CHANCE, 'standard error')} (the study's own models and the default "
+            f"regression or, without those, the first kind that ran) or by {OTHERS_ABOVE_CHANCE} (the rest). If none "
+            "was, the rule took the prevalence. Otherwise, of those whose score was within "
             f"{count(MARGIN, 'standard error')} of the best, it took the first kind in an order set beforehand (the "
             "study's own models, the default regression, other regressions, the forest, a paper's model), and of one "
             "kind the better."
@@ -70,7 +72,8 @@ def choice(facts: Facts, cite: Citations) -> list[str]:
     if corrected := [each for each in chosen if each.corrected]:
         sentences.append(
             f"The AUC of a model so chosen was corrected by repeating the choice in {corrected[0].resamples:,} "
-            f"bootstrap resamples {cite('bbc')}. That could only lower it, and no other measure was corrected."
+            f"bootstrap resamples {cite('bbc')}, and for the luck of having beaten chance. That could only lower "
+            "it, and no other measure was corrected."
         )
     for each in facts.validations:
         if each.fixed:
