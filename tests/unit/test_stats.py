@@ -181,7 +181,7 @@ def test_the_rule_averages_over_horizons_and_a_fixed_model_is_not_corrected():
 
 
 def test_a_model_that_barely_beats_chance_is_marked_down_and_a_rival_needs_more():
-    found = scores({"logistic": 1e-9, "forest": 0.2}, seed=2)
+    found = scores({"logistic": 1e-9, "forest": 0.45}, seed=2)
     auc = found.auc("forest").estimate
     error = found.error_of_difference("auc", "forest", "prevalence")
     assert 1 < (auc - 0.5) / error < 2.5
