@@ -101,7 +101,7 @@ def test_the_papers_number_of_folds_has_the_highest_mcc_and_then_the_lowest_c():
     def model(mcc, C):
         return SimpleNamespace(mcc_=mcc, estimator_=SimpleNamespace(best_params_={"C": C}))
 
-    assert tuning.papers_folds({2: model(0.3, 1), 3: model(0.4, 4), 4: model(0.4, 2)}).endswith("with 4 folds.")
+    assert tuning.papers_folds({2: model(0.3, 1), 3: model(0.4, 4), 4: model(0.4, 2)}).endswith("would keep 4 folds.")
     assert tuning.papers_folds({2: model(0.4, 1), 3: model(0.4, 1)}).endswith("tie between 2 and 3 folds.")
 
 

@@ -226,7 +226,7 @@ def test_the_methods_say_what_changes_the_numbers(study):
     table = cohort()
     table.loc[:19, "size"] = np.nan
     written = methods_of(study(table, protocol={"permutations": 2}))
-    assert "MIDAS" in written["Missing values"] and "that held for size" in written["Missing values"]
+    assert "MIDAS" in written["Missing values"] and "these were size" in written["Missing values"]
     assert "held out in the same fold" in written["Measures"] and "centred within each fold" in written["Measures"]
     assert "an ordered category entered by the rank of its level" in written["Coding of predictors"]
     assert "2 permutations" in written["Permutation test"] and "was not repeated" in written["Permutation test"]
