@@ -40,12 +40,13 @@ def size_for(analysis: Analysis, target: Target) -> Size:
     name = target_name(analysis, target)
     patients = len(sample.y)
 
-    parameters = None
-    if comparison.fixed:
-        parameters = _own_parameters(analysis, target.outcome, final)
-    of_final_model = parameters is not None
-    if parameters is None:
-        parameters = analysis.parameters
+    # A model that the rule chose has drawn on all the candidate predictors, and may have more coefficients still.
+    parameters = analysis.parameters
+    of_final_model = False
+    own = _own_parameters(analysis, target.outcome, final)
+    if own is not None and (comparison.fixed or own > parameters):
+        parameters = own
+        of_final_model = True
 
     if final.uses_follow_up and parameters:
         needed = _for_cox(sample, target, parameters, cut_at_last_horizon=final.declared is None)

@@ -10,6 +10,7 @@ from petil_utils.errors import InputError
 from petil_utils.models import CoxRisk, LassoLogistic, RidgeLogistic
 from petil_utils.models.saved import load_model, save_model
 from petil_utils.report.predict import predict
+from petil_utils.report.sizes import size_for
 from petil_utils.runner.private import saved_model
 from petil_utils.validation.targets import Target
 from petil_utils.work import Work
@@ -313,6 +314,11 @@ def test_the_rule_passes_over_risks_that_rank_well_but_are_wrong(analyse):
     table = regression_cohort(1_000).query("rare == 0").assign(low=lambda table: table["nomogram"] / 5)
     assert analyse({"m": {"risk": "low"}}, table, compare=["m", "logistic"]).comparison().recommended == "logistic"
     assert analyse({"m": {"risk": "nomogram"}}, table, compare=["m", "logistic"]).comparison().recommended == "m"
+
+
+def test_a_chosen_model_with_splines_is_sized_by_its_own_coefficients(analyse):
+    analysis = analyse({"m": {"terms": ["all", {"spline": "age"}, {"spline": "psa"}]}}, compare="m")
+    assert (analysis.parameters, size_for(analysis, Target()).parameters) == (6, 13)
 
 
 def test_a_saved_model_needs_only_its_own_columns(analyse, tmp_path):
