@@ -48,12 +48,14 @@ def _fault(model: Declared, sample: Sample, outcome: str) -> str | None:
     free = [each for each in coded if model.penalty == "none" or not each.term.penalised]
     coefficients = len(column_names(free))
     events = int((sample.y == 1).sum())
+    counted = f"events of '{outcome}'"
     if sample.years is None:
         events = min(events, len(sample.y) - events)
+        counted = "patients on the rarer side of the outcome"
     if coefficients > min(events - 1, MOST_UNPENALISED):
         return (
-            f"{coefficients} unpenalised coefficients are too many: there must be fewer than the {events} patients on "
-            f"the rarer side of '{outcome}', and at most {MOST_UNPENALISED}. Use fewer terms, or `penalty: ridge`."
+            f"{coefficients} unpenalised coefficients are too many: there must be fewer than the {events} {counted}, "
+            f"and at most {MOST_UNPENALISED}. Use fewer terms, or `penalty: ridge`."
         )
     return _empty_column(free, values) or redundancy([each.term for each in free], values)
 
