@@ -14,7 +14,7 @@ from .metrics import Z95, Estimate, Metric, Truth
 from .ranking import weight_below
 
 # The jackknife overstates how much a model varies, and on noise a measure has a long tail. These allow for both, and
-# were set on other simulated cohorts than those behind docs/performance.md.
+# were set on other simulated cohorts than those behind docs/coverage.md.
 JACKKNIFE_SHARE = 0.7
 MOST_INSTABILITY = 3.0  # reached by models that pick a few predictors out of noise
 OF_ONE_RISK = (

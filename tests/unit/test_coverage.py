@@ -1,4 +1,4 @@
-"""A quick, seeded run of the simulation behind docs/performance.md. It is small, so its limits are wide."""
+"""A quick, seeded run of the simulation behind docs/coverage.md. It is small, so its limits are wide."""
 
 import pandas as pd
 import pytest
