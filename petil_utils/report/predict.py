@@ -80,9 +80,9 @@ def predict(
     if model.simulated:
         out["simulated_model"] = 1
     if without_risk.any():
-        lack = "no predictor at all" + (
-            ", or lack the existing score" if any(part.scores for part in model.parts) else ""
-        )
+        lack = "no predictor at all"
+        if any(part.scores for part in model.parts):
+            lack += ", or lack the existing score"
         warnings.warn(f"{without_risk.sum():,} of the rows have {lack}, and get no risk.", stacklevel=2)
     return out
 

@@ -13,13 +13,13 @@ from ...stats.rubin import ChiSquared
 from ...validation.candidates import own_label
 from ...validation.declared import Declared
 from ...validation.targets import Target
+from ..evaluation import FEWEST_EACH
 from ..names import scheme, target_title
 from ..words import capital, count, difference, fixed, listing, p_equals
 from .fitted import Regression
 from .specification import Model
 
 HELD_OUT = "Held-out patients"
-FEWEST_EACH = 5  # patients with and without the outcome, for an external cohort to be compared
 
 
 class Extension(NamedTuple):
