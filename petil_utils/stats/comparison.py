@@ -13,9 +13,10 @@ from .gains import Pair
 from .metrics import Z95, Estimate, Metric, Truth
 from .ranking import weight_below
 
-# The jackknife overstates how much a model varies, and on noise a measure has a long tail. These allow for both, and
-# were set on other simulated cohorts than those behind docs/coverage.md.
+# The jackknife overstates how much a model varies, the more so in a small cohort, and on noise a measure has a long
+# tail. These allow for that, and were set on other simulated cohorts than those behind docs/coverage.md.
 JACKKNIFE_SHARE = 0.7
+SMALL_COHORT = 400  # with fewer patients, not all of the instability counts
 MOST_INSTABILITY = 3.0  # reached by models that pick a few predictors out of noise
 OF_ONE_RISK = (
     "auc",
@@ -138,9 +139,10 @@ class Scores:
             return 0.0
         folds_per_repeat = len(self.folds) / len(self.truth.folds)
         share = folds_per_repeat * ranks.var(axis=0).mean() / ranks.var()
+        counted = min(np.sqrt(len(self.scored) / SMALL_COHORT), 1.0)
         if other and "prevalence" not in (model, other):
-            return min(share, 1.0)
-        return min(JACKKNIFE_SHARE * share, MOST_INSTABILITY)
+            return counted * min(share, 1.0)
+        return counted * min(JACKKNIFE_SHARE * share, MOST_INSTABILITY)
 
     def _probed_ranks(self, model: str) -> np.ndarray:
         """(fold, probe), centred."""

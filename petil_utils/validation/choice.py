@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
+from scipy.special import ndtr
 
 from ..stats.comparison import HeldOut, Prediction, Scores
 from ..stats.metrics import Metric, Truth
@@ -124,12 +125,13 @@ def _without_luck_of_choice(scores: Scores, model: str, choices: list[int]) -> f
 def _without_luck_of_passing(auc: float, error: float, bar: float) -> float:
     """A model is chosen only if its AUC is ``bar`` standard errors above chance, and near that some pass by luck.
 
-    For a normal estimate, luck adds its standard error times the normal density at its distance past the bar.
+    For a normal estimate, luck adds its standard error times the inverse Mills ratio of its distance past the bar.
     """
     if auc <= 0.5 or not error:
         return auc
     past_the_bar = max((auc - 0.5) / error - bar, 0)
-    luck = error * np.exp(-(past_the_bar**2) / 2) / np.sqrt(2 * np.pi)
+    density = np.exp(-(past_the_bar**2) / 2) / np.sqrt(2 * np.pi)
+    luck = error * density / ndtr(past_the_bar)
     return max(auc - luck, 0.5)
 
 

@@ -188,7 +188,7 @@ def test_a_model_that_barely_beats_chance_is_marked_down_and_a_rival_needs_more(
     as_rival = Comparison({Target(): found}, {"prevalence": 0, "logistic": 2, "forest": 4})
     assert as_rival.recommended == "prevalence"
     as_default = Comparison({Target(): found}, {"prevalence": 0, "logistic": 3, "forest": 2})
-    marked_down = auc - error * stats.norm.pdf((auc - 0.5) / error - 1)
+    marked_down = auc - error * stats.truncnorm.mean(1 - (auc - 0.5) / error, np.inf)
     assert (as_default.recommended, as_default.reported_auc[Target()].estimate) == (
         "forest",
         pytest.approx(marked_down),
