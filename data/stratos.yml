@@ -33,6 +33,7 @@ models:
     terms: [{spline: pgr, knots: [0, 41, 486], cap: 1360}]
 final: with_pgr
 threshold: 0.23
+risk_groups: [0.3, 0.5]  # round numbers, for illustration
 subgroups: [size, grade, meno]
 validation:
   GBSG:

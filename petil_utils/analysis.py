@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import joblib
 import numpy as np
@@ -17,39 +17,27 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
 
+from .appraisal import Appraisal, Predictions
 from .cohort.data import Cohort, Data
 from .cohort.load import load_data
 from .errors import InputError
 from .models.any_classifier import AnyClassifier
 from .run_context import RunContext
 from .stats.association import is_nominal
-from .stats.comparison import Prediction, applicable
-from .stats.metrics import Truth
-from .study import derive_seed, load_study
+from .study import load_study
 from .validation import permutation
 from .validation.candidates import ENSEMBLE, Candidate, is_reserved
 from .validation.choice import Comparison, compare
 from .validation.folds import Fold, everyone, single_split
 from .validation.permutation import PermutationTest
-from .validation.plan import Plan, make_plans, sample_of, why_not_scorable
+from .validation.plan import Plan, make_plans
 from .validation.recipes import fit_step, petil_recipe
 from .validation.refit import Job, Refit, refit, refit_completed
 from .validation.targets import Sample, Target
 from .work import Work
 
 
-class Scored(NamedTuple):
-    """One target in one external cohort."""
-
-    cohort: Cohort  # its patients who have the outcome recorded
-    truth: Truth
-    predictions: dict[str, Prediction]  # of every final model
-
-    def performance(self) -> dict[str, dict[str, Any]]:
-        return {name: applicable(name, self.truth.performance(*each)) for name, each in self.predictions.items()}
-
-
-class Analysis:
+class Analysis(Appraisal):
     """A study, ready to be analysed.
 
     Fitting goes through a cache, so a notebook that runs alone finds the steps before it, or refits them. Methods
@@ -63,20 +51,12 @@ class Analysis:
     """
 
     def __init__(self, data: Data, work: Work) -> None:
-        self.data = data
-        self.work = work
-        self.study = data.study
-        self.protocol = data.protocol
-        self.label = data.label
+        super().__init__(data, work)
         self.plans = make_plans(data)
         self._added: list[Candidate] = []
         self._refits: dict[str, list[Refit]] = {}
         self._comparisons: dict[str, Comparison] = {}
         self._finals: dict[str, Refit] = {}
-
-    def seed(self, *purpose: object) -> int:
-        """A seed that depends only on the study's seed and on what it is for."""
-        return derive_seed(self.study.seed, *purpose)
 
     @property
     def parameters(self) -> int:
@@ -85,11 +65,6 @@ class Analysis:
         return int(np.where(is_nominal(X), X.nunique() - 1, 1).sum())
 
     # Every outcome
-
-    @property
-    def outcomes(self) -> list[str]:
-        """The outcomes that have a target that can be estimated."""
-        return [outcome for outcome, plan in self.plans.items() if plan.targets]
 
     @property
     def targets(self) -> list[Target]:
@@ -122,14 +97,19 @@ class Analysis:
             raise InputError("A candidate must be a scikit-learn classifier, such as KNeighborsClassifier(25).")
         added = Candidate(name, label or name, ENSEMBLE, lambda train: AnyClassifier(classifier, train.seed % 2**31))
         self._added = [each for each in self._added if each.name != name] + [added]
-        for remembered in (self._refits, self._comparisons, self._finals):
+        for remembered in (self._refits, self._comparisons, self._finals, self._scored):
             remembered.clear()
 
     def _refit(self, outcome: str, folds: list[Fold], doing: str) -> list[Refit]:
         plan = self.plans[outcome]
         refits = self.work.map(refit, self._job(plan), folds, doing)
-        if not self._added:
-            return refits
+        if self._added:
+            self._refit_added(plan, refits, doing)
+        if self.study.threshold:
+            return [each.deciding_at(self.study.threshold[0]) for each in refits]
+        return refits
+
+    def _refit_added(self, plan: Plan, refits: list[Refit], doing: str) -> None:
         imputed = [(each.fold, each.completed) for each in refits]
         added = self.work.map(refit_completed, Job(plan.sample, [*self._added]), imputed, doing, cached=False)
         for ours, theirs in zip(refits, added):
@@ -137,7 +117,6 @@ class Analysis:
             for target, held_out in theirs.held_out.items():
                 ours.held_out[target].predictions |= held_out.predictions
                 ours.held_out[target].probes |= held_out.probes
-        return refits
 
     @staticmethod
     def _job(plan: Plan) -> Job:
@@ -160,7 +139,7 @@ class Analysis:
             return compare(plan.sample, self.refits(outcome), ranks, plan.final, plan.blocks).settled()
 
         if outcome not in self._comparisons:
-            inputs = ("comparison", self._job(plan), plan.folds, plan.final, plan.blocks)
+            inputs = ("comparison", self._job(plan), plan.folds, plan.final, plan.blocks, self.study.threshold[:1])
             self._comparisons[outcome] = self.work.remember(inputs, compute, cached=not self._added)
         return self._comparisons[outcome]
 
@@ -204,51 +183,23 @@ class Analysis:
         }
         return pd.concat([cohort.private[["row", "id"]], cohort.outcomes, pd.DataFrame(risks)], axis=1)
 
-    # External cohorts
+    # What an appraisal needs
 
-    def external(self, name: str) -> pd.DataFrame:
-        """An external cohort's predictors. The published protocol fills its gaps with zero or the first level."""
-        X = self.data.external[name].values[self.data.predictors]
-        if self.protocol.external_missing == "zero":
-            first_levels = {name: column.cat.categories[0] for name, column in X.select_dtypes("category").items()}
-            X = X.fillna(dict.fromkeys(X, 0.0) | first_levels)
-        return X
+    @property
+    def model_labels(self) -> dict[str, str]:
+        return {name: each.label for outcome in self.outcomes for name, each in self.candidates(outcome).items()}
 
-    def external_predictions(self, name: str, outcome: str) -> dict[str, dict[Target, Prediction]]:
-        """By every model fitted to all patients, except one whose existing score the cohort does not record."""
-        scores = self.data.external[name].values.reindex(columns=self.data.scores)
-        predictions = self.final(outcome).predict(self.external(name).join(scores))
-        return {model: each for model, each in predictions.items() if not self._unrecorded(name, outcome, model)}
+    def final_name(self, outcome: str) -> str:
+        return self.comparison(outcome).recommended
 
-    def _unrecorded(self, cohort: str, outcome: str, model: str) -> list[str]:
-        recorded = self.data.external[cohort].values.dropna(axis="columns", how="all")
-        uses = self.candidates(outcome)[model].uses or ()
-        return [name for name in uses if name in self.data.scores and name not in recorded]
+    def is_recommended(self, outcome: str) -> bool:
+        return not self.plans[outcome].final
 
-    def why_not_scored(self, name: str, target: Target) -> str | None:
-        """What stands in the way of scoring a target in an external cohort, if anything does."""
-        known = self.data.external[name].having(target.outcome)
-        if reason := why_not_scorable(sample_of(known, target.outcome, self.data), target):
-            return reason
-        if lacking := self._unrecorded(name, target.outcome, self.comparison(target.outcome).recommended):
-            return f"no recorded {self.label(lacking[0])}, which the final model needs"
-        return None
+    def _predict(self, outcome: str, X: pd.DataFrame) -> Predictions:
+        return self.final(outcome).predict(X.reindex(columns=[*self.data.predictors, *self.data.scores]))
 
-    def external_scores(self, name: str) -> dict[Target, Scored]:
-        """The final models' predictions for an external cohort, beside what happened, wherever that is known."""
-        scored = {}
-        for outcome in self.outcomes:
-            targets = [target for target in self.plans[outcome].targets if not self.why_not_scored(name, target)]
-            if not targets:
-                continue
-            known = self.data.external[name].outcomes[outcome].notna().to_numpy()
-            cohort = self.data.external[name].take(known)
-            predictions = self.external_predictions(name, outcome)
-            for target in targets:
-                truth = sample_of(cohort, outcome, self.data).truth(target)
-                of_known = {model: each[target].take(known) for model, each in predictions.items()}
-                scored[target] = Scored(cohort, truth, of_known)
-        return scored
+    def _unimputed(self, outcome: str, model: str) -> list[str]:
+        return [name for name in self.candidates(outcome)[model].uses or () if name in self.data.scores]
 
     # The PETIL paper, one step at a time
 
@@ -296,13 +247,18 @@ class Analysis:
 def open_study(study: str, settings: Iterable[str] | str = ()) -> Analysis:
     """Read and check a study, given by bundled name or by path. ``settings`` override it, as `--set` does."""
     _refuse_unknown_parameters()
-    run = RunContext.current()
     data = load_data(load_study(study, [settings] if isinstance(settings, str) else settings))
+    return Analysis(data, work_for(data))
+
+
+def work_for(data: Data) -> Work:
+    """The cache and the workers of the run that this notebook is part of, or else its own."""
+    run = RunContext.current()
     if run.fingerprint and run.fingerprint != data.fingerprint:
         raise InputError("The study file or its data changed during the run. Run it again.")
     threadpool_limits(1)
     cache = run.cache or _own_cache(data.study.name)
-    return Analysis(data, Work(cache, run.jobs or joblib.cpu_count(), run.scheduler))
+    return Work(cache, run.jobs or joblib.cpu_count(), run.scheduler)
 
 
 def _own_cache(name: str) -> Path:

@@ -12,27 +12,34 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError
+from .errors import InputError, NotebookError
 
 STUDY = "a YAML file, or one of: demo-til, demo-cystectomy, moffitt, moffitt-published, stratos, tcga-blca"
 STUDY_SETTING = "override the study file, such as seed=7"
 FILE_SETTING = "how to read TABLE, such as sheet=Data"
+CODING_SETTING = f"{FILE_SETTING} or variables.age=age_years"
+MODEL = "model.petil, from a report's folder or its .private one"
 
 
-def run(args: argparse.Namespace) -> int:
+def _jobs(args: argparse.Namespace) -> int:
     from joblib import cpu_count
-
-    from .cluster import cluster
-    from .runner.batch import members, run_batch
-    from .runner.execute import NotebookError
-    from .runner.run import Options, run_study
 
     if args.jobs is not None and args.jobs < 1:
         raise InputError("--jobs must be 1 or more.")
+    return args.jobs or cpu_count()
+
+
+def run(args: argparse.Namespace) -> int:
+    from .cluster import cluster
+    from .runner.batch import members, run_batch
+    from .runner.chapters import Options
+    from .runner.run import run_study
+
+    jobs = _jobs(args)
     if args.scheduler:
         with cluster(args.scheduler) as workers:
             print(f"Using {workers} Dask worker(s) at {args.scheduler}.", file=sys.stderr)
-    options = Options(args.jobs or cpu_count(), args.scheduler, args.notebooks)
+    options = Options(jobs, args.scheduler, args.notebooks)
     if len(args.study) > 1 or args.sweep or args.by:
         status = run_batch(members(args.study, args.set, args.sweep, args.by), args.out, options)
         print(f"Comparison: {(args.out or Path('reports')) / 'index.html'}")
@@ -40,11 +47,7 @@ def run(args: argparse.Namespace) -> int:
 
     (study,) = args.study
     out = args.out or Path("reports", Path(study).stem)
-    try:
-        run_study(study, args.set, out, options)
-    except NotebookError as error:
-        print(error, file=sys.stderr)
-        return 1
+    run_study(study, args.set, out, options)
     print(f"Report: {out / 'index.html'}\nModel and patient-level files, not for sharing: {out}.private")
     return 0
 
@@ -100,26 +103,39 @@ def check(args: argparse.Namespace) -> int:
 
 def predict(args: argparse.Namespace) -> int:
     from .models.saved import load_model
-    from .report import predict, risk_files
+    from .report import meanings, predict, risk_files
+    from .travel import models_used
 
     model = load_model(args.model)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        risks = predict.predict(model, args.table, args.use, args.set, args.outcome)
+        risks = predict.predict(model, args.table, args.use, args.set, args.outcome, args.contributions)
     risk_files.refuse_to_overwrite(args.out, args.table, risks, model.variables)
     risk_files.write_csv(risks, args.out)
 
-    used = predict.models_used(model, args.use, args.outcome)
+    used = models_used(model, args.use, args.outcome)
     by = ", ".join(f"'{name}' for {outcome}" for outcome, name in used.items())
     imputed = (risks["imputed"] != "").sum()
     unusual = (risks["out_of_range"] != "").sum()
     print(f"{args.out}: {len(risks):,} patients, by {by}; {imputed:,} with imputed values, {unusual:,} out of range.")
     for warning in caught:
         print(warning.message, file=sys.stderr)
-    if model.caution:
-        print(model.caution, file=sys.stderr)
+    for caution in meanings.cautions(model, used):
+        print(caution, file=sys.stderr)
     if model.simulated:
         print("This model was fitted to simulated data.", file=sys.stderr)
+    return 0
+
+
+def validate(args: argparse.Namespace) -> int:
+    from .runner.validate import validate_model
+
+    choices = {"model": args.use, "only": args.outcome}
+    settings = [*args.set, *(f"{key}={value}" for key, value in choices.items() if value)]
+    validate_model(args.model, args.table, args.out, settings, args.update, _jobs(args))
+    print(f"Report: {args.out / 'index.html'}\nPatient-level files, not for sharing: {args.out}.private")
+    if args.update:
+        print(f"The model to use here: {Path(f'{args.out}.private', 'model.petil')}")
     return 0
 
 
@@ -163,12 +179,22 @@ def parser() -> argparse.ArgumentParser:
     add = _command(commands, check, "list a study's problems, or what will run", STUDY_SETTING)
     add("study", metavar="STUDY", help=STUDY)
 
-    add = _command(commands, predict, "give risks for new patients", FILE_SETTING)
-    add("model", type=Path, metavar="MODEL", help="model.petil, from a run's .private folder")
+    add = _command(commands, predict, "give risks for new patients", CODING_SETTING)
+    add("model", type=Path, metavar="MODEL", help=MODEL)
     add("table", type=Path, metavar="TABLE", help="the new patients")
     add("--out", type=Path, required=True, metavar="RISKS.csv")
     add("--model", dest="use", metavar="NAME", help="any candidate that ran, such as cox (default: the final model)")
     add("--outcome", metavar="NAME", help="only this one: outcome, death or recurrence (default: all)")
+    add("--contributions", action="store_true", help="add what each predictor does to each patient's risk")
+
+    add = _command(commands, validate, "report how a saved model does in your own patients", CODING_SETTING)
+    add("model", type=Path, metavar="MODEL", help=MODEL)
+    add("table", type=Path, metavar="TABLE", help="your patients, with their outcomes")
+    add("--out", type=Path, required=True, metavar="DIR")
+    add("--update", action="store_true", help="also compare ways to update it, and save one in DIR.private")
+    add("--model", dest="use", metavar="NAME", help="any candidate in the file (default: the final model)")
+    add("--outcome", metavar="NAME", help="only this one: outcome, death or recurrence (default: all)")
+    add("--jobs", type=int, metavar="N", help="worker processes (default: all cores)")
     return main
 
 
@@ -176,6 +202,8 @@ def _advice(args: argparse.Namespace, message: str) -> str | None:
     """Messages speak of the study file, which these commands do not have."""
     if args.function in (init, predict) and "file's settings" in message:
         return "Give such a setting here as --set KEY=VALUE."
+    if args.function is validate and "`" in message:
+        return "Give such settings here with --set, as in outcome.positive=Yes or variables.age=age_years."
     if args.function is predict and "`missing" in message:
         return "To treat a value as missing here, add --set missing=VALUE."
     if args.function is init and "`competing`" in message:
@@ -194,6 +222,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if advice := _advice(args, str(error)):
             print(advice, file=sys.stderr)
         return 2
+    except NotebookError as error:
+        print(error, file=sys.stderr)
+        return 1
     except MemoryError:
         print("There is not enough memory. Close other programs, or keep only the columns you need.", file=sys.stderr)
         return 1

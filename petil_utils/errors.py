@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Something the user can fix. The message says where it is and how."""
 
 
+class NotebookError(RuntimeError):
+    """A notebook failed. The message is its trace, which may quote patient data."""
+
+
 class Problems(list[str]):
     """Gathers mistakes, so that one attempt reports them all."""
 

@@ -15,7 +15,8 @@ from .errors import InputError
 from .protocol import Protocol, Strict
 
 Schema = TypeVar("Schema", bound=Strict)
-SHORT_FOR = {"protocol": "preset", "outcome": "column", "data": "path", "test": "path"}  # elsewhere, a variable's type
+# What a word stands for, in place of a mapping. Elsewhere it is a variable's type.
+SHORT_FOR = {"protocol": "preset", "outcome": "column", "data": "path", "test": "path", "risk_groups": "cuts"}
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -35,14 +36,24 @@ class _TextLoader(yaml.BaseLoader):
 
 def parse(schema: type[Schema], text: str | bytes, settings: Iterable[str], origin: str) -> Schema:
     """Validate YAML, after applying overrides of the form ``dotted.key=value``."""
+    content = _load(text, origin)
+    if not isinstance(content, dict):
+        raise InputError(f"{origin} is not a study file. Write one with `petil init TABLE`.")
+    return overridden(schema, content, settings, origin)
+
+
+def _load(text: str | bytes, origin: str) -> Any:
     try:
-        content = yaml.load(text, _TextLoader)
-        if not isinstance(content, dict):
-            raise InputError(f"{origin} is not a study file. Write one with `petil init TABLE`.")
-        for setting in settings:
-            _override(content, setting, schema)
+        return yaml.load(text, _TextLoader)
     except yaml.YAMLError as error:
         raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def overridden(schema: type[Schema], content: dict[str, Any], settings: Iterable[str], origin: str) -> Schema:
+    """As ``parse``, for a mapping."""
+    content = dict(content)
+    for setting in settings:
+        _override(content, setting, schema, origin)
     return validated(schema, content, origin)
 
 
@@ -54,7 +65,7 @@ def validated(schema: type[Schema], content: dict[str, Any], origin: str) -> Sch
         raise InputError("\n".join(_explain(problem, origin) for problem in error.errors())) from None
 
 
-def _override(content: dict[str, Any], setting: str, schema: type[Strict]) -> None:
+def _override(content: dict[str, Any], setting: str, schema: type[Strict], origin: str) -> None:
     dotted, equals, value = setting.partition("=")
     if not equals:
         raise InputError(f"The setting '{setting}' must be written KEY=VALUE, such as seed=7.")
@@ -65,12 +76,12 @@ def _override(content: dict[str, Any], setting: str, schema: type[Strict]) -> No
         inner = content.get(parent, {})
         if not isinstance(inner, dict):
             inner = {SHORT_FOR.get(parent, "type"): inner}
-        content[parent] = inner
-        content = inner
+        content[parent] = dict(inner)  # a copy, which the caller's mapping does not share
+        content = content[parent]
     if value == "null":
         content.pop(last, None)
     elif value.startswith(("[", "{", '"')):
-        content[last] = yaml.load(value, _TextLoader)
+        content[last] = _load(value, origin)
     else:
         content[last] = value
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
+import pandas as pd
 from pydantic import BeforeValidator, Field, model_validator
 
 from .protocol import Strict
@@ -215,6 +216,40 @@ class ValidateBy(Strict):
         if bool(self.centre) == bool(self.time):
             raise ValueError("name a column under either `centre` or `time`")
         return self
+
+
+Risk = Annotated[float, Field(gt=0, lt=1)]
+GROUP_NAMES = {
+    2: ["Low", "High"],
+    3: ["Low", "Intermediate", "High"],
+    4: ["Low", "Intermediate", "High", "Very high"],
+    5: ["Very low", "Low", "Intermediate", "High", "Very high"],
+}
+
+
+class RiskGroups(Strict):
+    """Bands of risk. A risk at a cut belongs to the group above it."""
+
+    cuts: Annotated[list[Risk], OneOrMore] = Field(min_length=1, max_length=4)
+    names: Values = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _cuts_alone(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | RiskGroups) else {"cuts": value}
+
+    @model_validator(mode="after")
+    def _named(self) -> RiskGroups:
+        if self.cuts != sorted(set(self.cuts)):
+            raise ValueError("the cuts must rise")
+        self.names = self.names or GROUP_NAMES[len(self.cuts) + 1]
+        if not len(set(self.names) - {""}) == len(self.names) == len(self.cuts) + 1:
+            raise ValueError(f"give {len(self.cuts) + 1} different `names`, one more than the cuts")
+        return self
+
+    def of(self, risks: pd.Series) -> pd.Series:
+        """Each risk's group."""
+        return pd.cut(risks, [-1, *self.cuts, 2], right=False, labels=self.names)
 
 
 class Reporting(Strict):

@@ -22,6 +22,8 @@ from .schema import (
     Outcome,
     Recurrence,
     Reporting,
+    Risk,
+    RiskGroups,
     Source,
     Staging,
     ValidateBy,
@@ -79,7 +81,8 @@ class Study(Strict):
     cox: Values = []
     baselines: Values = []
     models: dict[ModelName, ModelEntry] = Field({}, max_length=MAX_MODELS)
-    threshold: Annotated[list[Annotated[float, Field(gt=0, lt=1)]], OneOrMore] = Field([], max_length=5)
+    threshold: Annotated[list[Risk], OneOrMore] = Field([], max_length=5)
+    risk_groups: RiskGroups | None = None
     compare: Values = []
     final: str | dict[str, str] | None = None
     validate_by: ValidateBy | None = None

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..protocol import Protocol
 from ..schema import Variable
 from ..study import Study
-from .outcomes import Outcomes
+from .outcomes import Outcomes, Statuses
 from .tables import Table
 
 
@@ -74,6 +74,7 @@ class Data:
     unused: dict[str, str]
     cautions: list[str]
     hashes: dict[str, str] = field(default_factory=dict)
+    statuses: Statuses = field(default_factory=dict)
 
     @property
     def predictors(self) -> list[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..errors import InputError, Problems
 from ..schema import Coding, Recording, Variable
 from ..study import Study
+from .categories import find_levels
 from .codebook import refuse_shared_codes
 from .columns import band_names
 from .data import Reading
@@ -29,7 +30,7 @@ def read_external(
     """It needs the predictors. Any outcome, and any column that is only described, may be absent."""
     source = study.validation[name]
     origin = f"{study.path.name}: validation.{name}"
-    recoded = {each: _recoded(each, variables[each], how, origin) for each, how in source.variables.items()}
+    recoded = {each: recoded_as(each, variables[each], how, origin) for each, how in source.variables.items()}
     theirs = study.as_recorded_in(name)
     theirs.predictors = {each: recoded.get(each, entry) for each, entry in study.predictors.items()}
     theirs.describe = {each: recoded.get(each, entry) for each, entry in study.describe.items()}
@@ -39,6 +40,11 @@ def read_external(
         for each, entry in (variables | recoded).items()
         if each in study.predictors or each in recoded or entry.column in table
     }
+
+    for each, entry in present.items():
+        if entry.type != "numeric" and not entry.levels and not entry.bins:  # a saved model leaves some open
+            levels = find_levels(table[entry.column or each].replaced(entry.replace), entry)
+            present[each] = entry.model_copy(update={"levels": levels})
 
     problems = Problems()
     if source.id:
@@ -51,7 +57,7 @@ def read_external(
     return ExternalReading(reading, theirs, present, _cautions(reading, study, theirs))
 
 
-def _recoded(name: str, ours: Variable, how: Recording, origin: str) -> Variable:
+def recoded_as(name: str, ours: Variable, how: Recording, origin: str) -> Variable:
     """A variable with the development cohort's levels, as another table records them."""
     changes = how.model_dump(exclude_unset=True)
     levels = list(ours.levels) or (band_names(ours.bins) if ours.bins else [])
@@ -84,7 +90,11 @@ def _statuses(table: Table, study: Study, theirs: Study, ours: Statuses, problem
             del wanted["recurrence"]
         else:
             wanted[OR_DEATH] = theirs.composite_death
-    own = {name: coding for name, coding in wanted.items() if _meanings(coding) != _meanings(declared.get(name))}
+    own = {
+        name: coding
+        for name, coding in wanted.items()
+        if name not in ours or _meanings(coding) != _meanings(declared.get(name))
+    }
     return {name: ours[name] for name in wanted if name in ours} | settle_outcomes(table, own, problems)
 
 

@@ -15,9 +15,9 @@ from .codebook import complete_codebook
 from .columns import Column
 from .data import Cohort, Data, Reading
 from .dates import read_dates
-from .external import read_external
+from .external import ExternalReading, read_external
 from .joins import read_joined, read_source
-from .outcomes import codings, settle_outcomes
+from .outcomes import Statuses, codings, settle_outcomes
 from .reading import read_rows
 from .spellings import fold, keys
 from .tables import Table
@@ -55,10 +55,9 @@ def load_data(study: Study) -> Data:
     for name in study.validation:
         with problems.noted():
             other = read_external(name, study, variables, statuses, hashes)
-            found = other.cautions + check_reading(other.reading, other.study, other.variables, problems)
-            cautions += [f"In {name}: {caution}" for caution in found]
+            cautions += [f"In {name}: {caution}" for caution in _checked(other, problems)]
             refuse_shared_patients(parts[0], other.reading, name, study)
-            external[name] = _external_cohort(other.reading, cohort, study)
+            external[name] = _external_cohort(other.reading, study)
     problems.stop_if_any()
 
     protocol, lowered = study.protocol.resolved(len(cohort))
@@ -68,9 +67,36 @@ def load_data(study: Study) -> Data:
     for name in study.baselines:
         if name in unused:
             cautions.append(f"The baseline {variables[name].label} was not fitted, because it {unused[name]}.")
-    data = Data(study, protocol, lowered, variables, cohort, external, flow + exclusions, unused, cautions, hashes)
+    data = Data(
+        study, protocol, lowered, variables, cohort, external, flow + exclusions, unused, cautions, hashes, statuses
+    )
     check_analysable(data, tables[0].name)
     return data
+
+
+def load_elsewhere(study: Study, statuses: Statuses) -> Data:
+    """Read and check a saved model's one external cohort. With no development patients, it is also ``cohort``."""
+    (name,) = study.validation
+    hashes: dict[str, str] = {}
+    variables = {
+        each: entry.model_copy(update={"column": entry.column or each, "label": entry.label or each})
+        for each, entry in study.variables.items()
+    }
+    other = read_external(name, study, variables, statuses, hashes)
+    table = other.reading.table
+    if len(table.index) > MAX_PATIENTS:
+        raise InputError(f"{table.name} has {len(table.index):,} rows; the limit is {MAX_PATIENTS:,}.")
+    refuse_identifiers(table, other.study.model_copy(update={"predictors": other.variables, "describe": {}}))
+    problems = Problems()
+    cautions = _checked(other, problems)
+    problems.stop_if_any()
+    cohort = _external_cohort(other.reading, study)
+    protocol, lowered = study.protocol.resolved(len(cohort))
+    return Data(study, protocol, lowered, variables, cohort, {name: cohort}, [], {}, cautions, hashes, statuses)
+
+
+def _checked(other: ExternalReading, problems: Problems) -> list[str]:
+    return other.cautions + check_reading(other.reading, other.study, other.variables, problems)
 
 
 def _development_tables(study: Study, hashes: dict[str, str]) -> tuple[list[Table], Flow]:
@@ -174,9 +200,11 @@ def _number_patients(cohort: Cohort, study: Study) -> None:
     cohort.private["patient"] = pd.factorize(ids.mask(ids == "", own_row))[0]
 
 
-def _external_cohort(reading: Reading, development: Cohort, study: Study) -> Cohort:
+def _external_cohort(reading: Reading, study: Study) -> Cohort:
     """Outcomes that it does not record are unknown for all its patients."""
-    outcomes = reading.outcomes.values.reindex(columns=development.outcomes.columns)
+    timed = [column for name in study.endpoints for column in (name, f"{name}_years")]
+    binary = ["outcome"] if study.outcome else []
+    outcomes = reading.outcomes.values.reindex(columns=[*binary, *timed])
     cohort = Cohort(reading.values, outcomes, reading.private).take(np.arange(len(outcomes)))
     _number_patients(cohort, study)
     return cohort

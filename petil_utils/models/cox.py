@@ -16,10 +16,14 @@ from .basis import Basis
 from .incidence import Incidence, WithCalls
 from .layers import Chain, Linear, in_blocks
 from .regression import Equation, basis_for, fit_equation
+from .term_layers import Terms
 from .terms import Term
+from .uncertainty import Uncertainty
 
 FEWEST_EVENTS = 5  # for a cause to have coefficients
-MOST_STEPS, LARGEST_STEP = 2_000, 0.01
+MOST_PERIODS = 40  # of the baseline hazards under competing risks, besides one more for each horizon
+EVENT_TIMES_PER_PERIOD = 5  # at least
+LARGEST_STEP = 0.01
 
 
 class CoxRisk(BaseEstimator):
@@ -47,7 +51,7 @@ class CoxRisk(BaseEstimator):
     def __init__(
         self,
         horizons: Sequence[float] = (5,),
-        terms: Sequence[Term] | None = None,
+        terms: Sequence[Term] | Terms | None = None,
         penalty: str = "ridge",
         flags: int = 0,
     ) -> None:
@@ -56,7 +60,7 @@ class CoxRisk(BaseEstimator):
         self.penalty = penalty
         self.flags = flags
 
-    def fit(self, X: Any, years: np.ndarray, status: np.ndarray) -> CoxRisk:
+    def fit(self, X: Any, years: np.ndarray, status: np.ndarray, intervals: bool = False) -> CoxRisk:
         """``status`` is 0 for censored, 1 for the event and 2 for a competing event."""
         X = as_frame(self, X, reset=True)
         if self.terms is None:
@@ -66,7 +70,7 @@ class CoxRisk(BaseEstimator):
         causes = [RiskSets(years, status == cause) for cause in (1, 2) if np.any(status == cause)]
 
         basis = basis_for(X, self.terms, self.penalty, self.flags)
-        self.equations_ = [self._equation(basis, sets) for sets in causes]
+        self.equations_ = [self._equation(basis, sets, intervals) for sets in causes]
         coef = np.column_stack([each.coef for each in self.equations_])
         linear = Linear(coef, np.array([each.intercept for each in self.equations_]))
         log_relative = in_blocks(Chain([basis.layer, linear]), codes(X), 4_096)
@@ -80,11 +84,14 @@ class CoxRisk(BaseEstimator):
         """That of the event itself."""
         return self.equations_[0]
 
-    def _equation(self, basis: Basis, sets: RiskSets) -> Equation:
+    def _equation(self, basis: Basis, sets: RiskSets, intervals: bool) -> Equation:
         if sets.event.sum() >= FEWEST_EVENTS:
-            return fit_equation(Cox(basis.columns(), sets), basis, self.penalty)
+            return fit_equation(Cox(basis.columns(), sets), basis, self.penalty, intervals, self.horizons)
         nothing, _ = basis.equation(np.zeros(len(basis.kinds)))
-        return Equation(basis.layer, nothing, 0.0, 0.0, np.zeros(len(basis.blocks)), separated=False)
+        events = np.array([np.sum(sets.times[sets.step] <= horizon) for horizon in self.horizons])
+        centres = np.zeros((len(events), len(nothing)))
+        of_baseline = Uncertainty(np.zeros((len(nothing), 0)), centres, 1 / np.maximum(events, 1))
+        return Equation(basis.layer, nothing, 0.0, 0.0, np.zeros(len(basis.blocks)), False, of_baseline)
 
     def predict_risk(self, X: Any) -> np.ndarray:
         """(patient, horizon)."""
@@ -93,19 +100,32 @@ class CoxRisk(BaseEstimator):
 
 
 def _incidence(causes: list[RiskSets], relative: np.ndarray, horizons: np.ndarray) -> Incidence:
-    """The baseline hazards on a grid of steps that are few enough to be quick, and small enough to be right."""
+    """The baseline hazards, summed in periods.
+
+    These are few enough to print. A step at every event would also give away that patient's linear predictor.
+    """
     times = np.unique(np.concatenate([sets.times for sets in causes]))
     times = times[times <= horizons[-1]]
     grid = horizons
     if len(causes) > 1 and len(times):
-        grid = np.union1d(times[:: math.ceil(len(times) / MOST_STEPS)], horizons)
+        grid = _periods(times, horizons)
     hazards = np.array(
         [
             np.bincount(np.searchsorted(grid, sets.times), sets.baseline(own), len(grid))[: len(grid)]
             for sets, own in zip(causes, relative.T)
         ]
     )
-    parts = np.ones(len(grid), int)
-    if len(causes) > 1:  # heavy ties, as in whole years, would break the product limit, so big steps are divided
-        parts = np.clip(np.ceil(hazards.sum(axis=0) / LARGEST_STEP), 1, 100).astype(int)
-    return Incidence(np.repeat(hazards / parts, parts, axis=1), parts.cumsum()[np.searchsorted(grid, horizons)])
+    event_times = np.bincount(np.searchsorted(grid, times), minlength=len(grid))
+    small_steps = np.ceil(hazards.sum(axis=0) / LARGEST_STEP)  # heavy ties, as in whole years, need dividing
+    steps = np.maximum(event_times, small_steps).clip(1).astype(int)
+    return Incidence(hazards, np.searchsorted(grid, horizons) + 1, steps)
+
+
+def _periods(times: np.ndarray, horizons: np.ndarray) -> np.ndarray:
+    """When each period ends. Those between two horizons share the event times equally."""
+    size = max(EVENT_TIMES_PER_PERIOD, math.ceil(len(times) / MOST_PERIODS))
+    ends = []
+    for horizon, between in zip(horizons, np.split(times, np.searchsorted(times, horizons, "right"))):
+        *earlier, _ = np.array_split(between, max(len(between) // size, 1))
+        ends += [*(period[-1] for period in earlier), horizon]
+    return np.array(ends)

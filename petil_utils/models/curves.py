@@ -45,7 +45,8 @@ def flexible_basis(X: pd.DataFrame, flags: int = 0, only: Sequence[int] | None =
         elif nominal[source]:
             blocks.append(Block(Levels(source, seen), 2 * np.eye(len(seen)), [TREND] * len(seen)))
         elif len(seen) == 2:
-            blocks.append(Block(Segments(source, seen), np.array([[2 / np.ptp(seen)]]), [TREND]))
+            ends = _rounded(seen)
+            blocks.append(Block(Segments(source, ends), np.array([[2 / np.ptp(np.clip(seen, *ends))]]), [TREND]))
         else:
             blocks.append(_curve(Segments(source, _knots(column, seen)), values, ordinal[source], bends))
     return Basis(blocks, values)
@@ -54,13 +55,18 @@ def flexible_basis(X: pd.DataFrame, flags: int = 0, only: Sequence[int] | None =
 def _knots(x: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Round numbers at quantiles, which are closer together in the tails. A few distinct values are all knots."""
     if len(seen) <= MOST_SEGMENTS + 1:
-        return seen
+        return _rounded(seen)
     segments = np.clip(len(x) // ROWS_PER_SEGMENT, 4, MOST_SEGMENTS)
     tail = np.clip(FEWEST_BEYOND / len(x), *TAILS)
     shares = ndtr(np.linspace(ndtri(tail), ndtri(1 - tail), segments + 1))
     knots = np.unique(np.quantile(x, shares, method="inverted_cdf"))
     if len(knots) == 1:  # nearly everyone has one value
-        return seen[[0, -1]]
+        knots = seen[[0, -1]]
+    return _rounded(knots)
+
+
+def _rounded(knots: np.ndarray) -> np.ndarray:
+    """To two figures of the gap to the next knot. That is easier to read, and publishes no patient's measurement."""
     widths = np.diff(knots)
     to_nearest = np.minimum(np.r_[np.inf, widths], np.r_[widths, np.inf])
     decimals = 1 - np.floor(np.log10(to_nearest))

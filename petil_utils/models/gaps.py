@@ -9,6 +9,8 @@ from scipy.special import ndtr, ndtri
 
 DRAWS = 39  # a further draw falls between the least and greatest of 39 in 38 cases of 40
 QUANTILES = 200
+PERCENTILES = (2.5, 25, 50, 75, 97.5)
+_LEVELS = (np.arange(QUANTILES) + 0.5) / QUANTILES
 
 
 @dataclass
@@ -37,9 +39,17 @@ class Copula:
     @classmethod
     def independent(cls, columns: list[np.ndarray]) -> Copula:
         """For columns of which only the values are known."""
-        levels = (np.arange(QUANTILES) + 0.5) / QUANTILES
-        quantiles = [np.quantile(column if len(column) else [0.0], levels, method="inverted_cdf") for column in columns]
+        quantiles = [
+            np.quantile(column if len(column) else [0.0], _LEVELS, method="inverted_cdf") for column in columns
+        ]
         return cls(np.array(quantiles), np.eye(len(columns)))
+
+    def smoothed(self, percentiles: dict[int, np.ndarray]) -> Copula:
+        """With some columns drawn along straight lines between their ``PERCENTILES``, and not from values seen."""
+        quantiles = self.quantiles.copy()
+        for column, values in percentiles.items():
+            quantiles[column] = np.interp(_LEVELS, np.array(PERCENTILES) / 100, values)
+        return Copula(quantiles, self.precision.round(4))
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
         """Normal scores, with zero for a gap."""

@@ -19,7 +19,8 @@ from .basis import Basis
 from .curves import flexible_basis
 from .layers import Layer, Sigmoid, linear, risk_and_call
 from .term_layers import Terms
-from .terms import Term, code_terms, scaled_basis
+from .terms import Term, code_terms, scaled_basis, scaled_block
+from .uncertainty import Uncertainty, uncertainty_of
 
 PENALISED = {"ridge": most_likely_ridge, "lasso": best_lasso}
 
@@ -33,17 +34,23 @@ class Equation(NamedTuple):
     penalty: float  # of the first column that has one
     freedom: np.ndarray  # each term's effective degrees of freedom
     separated: bool  # the fit was then Firth's or, in a penalised model, left no term free
+    uncertainty: Uncertainty | None = None  # if intervals were asked for
 
 
-def basis_for(X: pd.DataFrame, terms: Sequence[Term] | None, penalty: str, flags: int) -> Basis:
-    """The terms given, or else a penalised curve for every predictor."""
+def basis_for(X: pd.DataFrame, terms: Sequence[Term] | Terms | None, penalty: str, flags: int) -> Basis:
+    """The terms given, or else a penalised curve for every predictor. An earlier fit's ``Terms`` keep their knots."""
     if terms is None:
         return flexible_basis(X, flags)
+    if isinstance(terms, Terms):
+        values = codes(X)
+        return Basis([scaled_block(layer, values, penalty != "none") for layer in terms.terms], values)
     return scaled_basis(code_terms(terms, X), codes(X), penalised=penalty != "none")
 
 
-def fit_equation(likelihood: Likelihood, basis: Basis, penalty: str) -> Equation:
-    """Fit a likelihood whose columns are those of ``basis``."""
+def fit_equation(
+    likelihood: Likelihood, basis: Basis, penalty: str, intervals: bool = False, horizons: Sequence[float] = ()
+) -> Equation:
+    """Fit a likelihood whose columns are those of ``basis``. A Cox model's ``intervals`` are at some ``horizons``."""
     if penalty != "none" and penalty not in PENALISED:
         raise ValueError("penalty must be 'none', 'ridge' or 'lasso'.")
     shrunk, separated = _fit(likelihood, basis.kinds, penalty)
@@ -52,7 +59,13 @@ def fit_equation(likelihood: Likelihood, basis: Basis, penalty: str) -> Equation
     intercept = shrunk.coef[: likelihood.intercepts].sum() + centring
     first_penalty = next(iter(shrunk.penalty[own][basis.kinds != FREE]), 0.0)
     freedom = np.bincount(basis.owners, shrunk.freedom[own], len(basis.blocks))
-    return Equation(basis.layer, coef, intercept, first_penalty, freedom, separated)
+    uncertainty = None
+    if intervals:
+        ridge = shrunk.penalty
+        if penalty == "lasso":
+            ridge = ridge**2 / 2  # the normal prior that has the variance of the lasso's
+        uncertainty = uncertainty_of(likelihood, basis, shrunk.coef, ridge, np.array(horizons))
+    return Equation(basis.layer, coef, intercept, first_penalty, freedom, separated, uncertainty)
 
 
 def _fit(likelihood: Likelihood, kinds: np.ndarray, penalty: str) -> tuple[Shrunk, bool]:
@@ -101,19 +114,19 @@ class LogisticRisk(RiskClassifier):
     [4.0]
     """
 
-    def __init__(self, terms: Sequence[Term] | None = None, penalty: str = "ridge", flags: int = 0) -> None:
+    def __init__(self, terms: Sequence[Term] | Terms | None = None, penalty: str = "ridge", flags: int = 0) -> None:
         self.terms = terms
         self.penalty = penalty
         self.flags = flags
 
-    def fit(self, X: Any, y: Any, sample_weight: np.ndarray | None = None) -> LogisticRisk:
-        """Learn the knots, any penalty and the coefficients. ``X`` must be complete."""
+    def fit(self, X: Any, y: Any, sample_weight: np.ndarray | None = None, intervals: bool = False) -> LogisticRisk:
+        """Learn the knots, any penalty, the coefficients and what ``intervals`` need. ``X`` must be complete."""
         X = as_frame(self, X, reset=True)
         y = binary_target(self, X, y)
         weight = row_weights(sample_weight, y)
 
         basis = self._basis(X, y)
-        self.equation_ = fit_equation(Logistic.of(basis.columns(), y, weight), basis, self.penalty)
+        self.equation_ = fit_equation(Logistic.of(basis.columns(), y, weight), basis, self.penalty, intervals)
         self.threshold_ = np.average(y, weights=weight)
 
         log_odds: list[Layer] = [self.equation_.terms, linear(self.equation_.coef, self.equation_.intercept)]

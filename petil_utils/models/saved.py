@@ -7,7 +7,7 @@ import io
 import json
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,11 +15,13 @@ import numpy as np
 
 from ..errors import InputError
 from ..stats.comparison import Prediction
-from . import incidence, layers, term_layers
+from . import incidence, layers, records, term_layers, use_layers
 from .gaps import Copula
-from .layers import Chain, Imputation, Inputs, Trees, side_by_side
+from .layers import Chain, Imputation, Inputs, Linear, Trees, side_by_side
+from .records import Origin, Record
+from .use_layers import UsualValues, deciding_at
 
-FORMAT = 2
+FORMAT = 3
 Name = TypeVar("Name")
 
 
@@ -34,11 +36,13 @@ class Part:
     """Models that share an imputation. Each gives a risk and a call for every one of ``targets``."""
 
     targets: list[str]  # as they follow `risk` in a column's name: '' or '_death_5y'
-    imputation: Imputation
+    imputation: Imputation | UsualValues
     models: dict[str, Chain]  # each begins with its Inputs
     default: str
     gaps: Copula
     scores: list[np.ndarray]  # the range, or the levels seen, of each column that follows the predictors
+    usual: np.ndarray  # each column's median in round figures, or its commonest level
+    record: Record | None = None
 
     @property
     def outcomes(self) -> dict[str, str]:
@@ -52,7 +56,7 @@ class Part:
 
     @property
     def seen(self) -> list[np.ndarray]:
-        """For every column, values that the development patients had, in ascending order."""
+        """For every column, values that span those of the development patients, in ascending order."""
         return [*self.imputation.admissible, *self.scores]
 
     def columns_used(self, model: str) -> np.ndarray:
@@ -64,6 +68,25 @@ class Part:
     def inputs(self, values: np.ndarray) -> np.ndarray:
         """From patients as they were recorded to what the models are given."""
         return side_by_side(self.imputation(values[:, : self.predictors]), values)
+
+    def positions(self, column: int) -> list[int]:
+        """Where a column of the codebook is in ``inputs``: as imputed, if it is a predictor, and as recorded."""
+        if column < self.predictors:
+            return [column, self.predictors + column]
+        return [self.predictors + column]
+
+    def of_outcome(self, outcome: str) -> Part:
+        """With one outcome's targets alone. In format 1, a part could serve two."""
+        kept = [number for number, each in enumerate(self.outcomes.values()) if each == outcome]
+        if len(kept) == len(self.targets):
+            return self
+        picking = Linear(np.eye(2 * len(self.targets))[:, 2 * kept[0] : 2 * kept[-1] + 2], np.zeros(2 * len(kept)))
+        models = {name: Chain([*model.layers, picking]) for name, model in self.models.items()}
+        return replace(self, targets=[self.targets[number] for number in kept], models=models)
+
+    def deciding_at(self, threshold: float) -> Part:
+        """With every model's calls made at this risk."""
+        return replace(self, models={name: deciding_at(model, threshold) for name, model in self.models.items()})
 
     def outputs(self, values: np.ndarray) -> np.ndarray:
         inputs = self.inputs(values)
@@ -81,6 +104,12 @@ class SavedModel:
     missing: list[str]
     parts: list[Part]
     caution: str | None = None
+    origin: Origin | None = None  # format 1 has none, and its parts have no record
+
+    @property
+    def by_outcome(self) -> dict[str, Part]:
+        """The part that serves each outcome."""
+        return {outcome: part for part in self.parts for outcome in part.outcomes.values()}
 
 
 KINDS: dict[str, Any] = {
@@ -89,6 +118,8 @@ KINDS: dict[str, Any] = {
         *vars(layers).values(),
         *vars(incidence).values(),
         *vars(term_layers).values(),
+        *vars(use_layers).values(),
+        *vars(records).values(),
         Copula,
         Part,
         SavedModel,
@@ -107,16 +138,20 @@ def synthetic_cases(part: Part, count: int = 32) -> np.ndarray:
 def _seal(model: SavedModel) -> str:
     """A digest of what turns a patient's cells into the layers' input, and their output into named risks."""
     parts = [[part.targets, list(part.models), part.default] for part in model.parts]
-    return hashlib.sha256(json.dumps([model.variables, model.missing, parts]).encode()).hexdigest()
+    sealed: list[Any] = [model.variables, model.missing, parts]
+    if model.origin:
+        sealed += [model.origin, [[part.record, part.usual.tolist()] for part in model.parts]]
+    return hashlib.sha256(json.dumps(sealed, default=vars).encode()).hexdigest()
 
 
-def save_model(model: SavedModel, path: Path) -> None:
-    """Write a model that its owner alone can read, with cases to check itself by."""
+def save_model(model: SavedModel, path: Path, private: bool = True) -> None:
+    """Write a model with cases to check itself by. Its owner alone can read a ``private`` one."""
     checks = []
     for part in model.parts:
         cases = synthetic_cases(part)
         checks.append([cases, part.outputs(cases)])
-    path.touch(0o600)
+    if private:
+        path.touch(0o600)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
 
         def encode(value: Any) -> Any:
@@ -136,7 +171,7 @@ def save_model(model: SavedModel, path: Path) -> None:
 def load_model(path: Path) -> SavedModel:
     """Read a model, and confirm that it still gives the answers that it gave when it was saved."""
     if not path.is_file():
-        raise InputError(f"There is no model file {path}. A run saves one as model.petil in its .private folder.")
+        raise InputError(f"There is no model file {path}. A run saves one as model.petil.")
     try:
         content = _read(path)
         intact = _is_intact(content)
@@ -163,7 +198,9 @@ def _read(path: Path) -> dict[str, Any]:
             if value["kind"] == "array":
                 return np.load(io.BytesIO(archive.read(fields["name"])), allow_pickle=False)
             if value["kind"] == "Part" and version == 1:
-                fields |= _added_since_format_1(fields)
+                fields |= _added_in_format_2(fields)
+            if value["kind"] == "Part" and version <= 2:
+                fields |= _added_in_format_3(fields)
             layer = KINDS[value["kind"]](**fields)
             if isinstance(layer, Trees):
                 _check_bounds(layer)
@@ -172,12 +209,18 @@ def _read(path: Path) -> dict[str, Any]:
         return json.loads(text, object_hook=decode)
 
 
-def _added_since_format_1(part: dict[str, Any]) -> dict[str, Any]:
+def _added_in_format_2(part: dict[str, Any]) -> dict[str, Any]:
     """Format 1 kept only the distinct values of each column, and gave every model all the imputed predictors."""
     seen = part["imputation"].admissible
     everything = Inputs(np.arange(len(seen)), np.zeros(len(seen)), np.empty(0, int))
     models = {name: Chain([everything, model]) for name, model in part["models"].items()}
     return {"gaps": Copula.independent(seen), "models": models, "scores": []}
+
+
+def _added_in_format_3(part: dict[str, Any]) -> dict[str, Any]:
+    """The usual values were not kept, so the middle one of those seen stands in."""
+    ascending = [*part["gaps"].quantiles, *part["scores"]]
+    return {"usual": np.array([values[len(values) // 2] for values in ascending])}
 
 
 def _is_intact(content: dict[str, Any]) -> bool:

@@ -73,6 +73,19 @@ class Term:
             text = f"log({text} + {self.plus:g})" if self.plus else f"log({text})"
         return f"a spline in {text}" if self.form == "spline" else text
 
+    def in_full(self, label: Callable[[str], str] = str) -> str:
+        """As ``text``, with any knots and caps."""
+        details = []
+        if self.form == "spline" and isinstance(self.knots, int):
+            details.append(f"up to {self.knots} knots at its quantiles")
+        elif self.form == "spline" and isinstance(self.knots, tuple):
+            details.append("knots at " + ", ".join(f"{knot:g}" for knot in self.knots))
+        if np.isfinite(self.floor):
+            details.append(f"raised to at least {self.floor:g}")
+        if np.isfinite(self.cap):
+            details.append(f"capped at {self.cap:g}")
+        return f"{self.text(label)} [{'; '.join(details)}]" if details else self.text(label)
+
 
 def variables_of(terms: Sequence[Term]) -> list[str]:
     """Every variable that some terms use, once, in order."""
@@ -138,7 +151,7 @@ def _number(term: Term, x: np.ndarray, source: int) -> Coded:
     knots = np.array(term.knots)
     if term.is_logged:
         least = np.min(x + term.plus, where=x + term.plus > 0, initial=np.finfo(float).max)
-        line = Logarithm(number, term.plus, float(least))
+        line = Logarithm(number, term.plus, float(f"{min(least, 1e300):.1g}"))  # rounded, so that it is no patient's
         name = replace(term, form="log").text()
         x = np.log(np.maximum(x + term.plus, least))
         if knots.ndim:
@@ -157,9 +170,10 @@ def column_names(coded: Sequence[Coded]) -> list[str]:
 
 def scaled_basis(coded: Sequence[Coded], values: np.ndarray, penalised: bool = False) -> Basis:
     """Coded terms, each column scaled by its spread in some complete rows."""
-    blocks = []
-    for each in coded:
-        kind = 0 if penalised and each.term.penalised else FREE
-        mixing = np.diag(1 / spreads(each.layer(values)))
-        blocks.append(Block(each.layer, mixing, [kind] * len(each.names)))
-    return Basis(blocks, values)
+    return Basis([scaled_block(each.layer, values, penalised and each.term.penalised) for each in coded], values)
+
+
+def scaled_block(layer: Layer, values: np.ndarray, penalised: bool) -> Block:
+    scale = spreads(layer(values))
+    kind = 0 if penalised else FREE
+    return Block(layer, np.diag(1 / scale), [kind] * len(scale))

@@ -11,7 +11,9 @@ from ..errors import InputError
 from ..study import HOME, Study
 
 BUNDLED = HOME / "notebooks"
+EXTERNAL = 14  # the chapter that `petil validate` runs
 SUMMARY = 16  # the chapter that becomes index.html
+UPDATE = 17  # which only `petil validate --update` runs
 
 
 def _compares(study: Study, name: str) -> bool:
@@ -48,9 +50,13 @@ def declaration(path: Path) -> Declaration:
 
 
 def serves(cell: Any, study: Study) -> bool:
-    """A cell tagged `needs-validation`, or another key of the study file, is left out of a report without it."""
-    keys = [tag.removeprefix("needs-") for tag in cell.metadata.get("tags", []) if tag.startswith("needs-")]
-    return all(getattr(study, key, True) for key in keys)
+    """A cell tagged `needs-validation`, or another key of the study file, is left out of a report without it.
+
+    One tagged `in-notebook` speaks to a reader in JupyterLab, and is left out of every report.
+    """
+    tags = cell.metadata.get("tags", [])
+    keys = [tag.removeprefix("needs-") for tag in tags if tag.startswith("needs-")]
+    return "in-notebook" not in tags and all(getattr(study, key, True) for key in keys)
 
 
 def released() -> dict[int, Path]:
@@ -62,6 +68,7 @@ def released() -> dict[int, Path]:
 def notebooks_for(study: Study, folder: Path | None = None) -> dict[int, Path]:
     """The notebooks that serve a study, by chapter. Copies in ``folder`` take the place of the bundled ones."""
     found = released()
+    del found[UPDATE]
     if folder:
         copies = sorted(folder.glob("[0-9][0-9]_*.ipynb"))
         if not copies:

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..analysis import Analysis, Scored
+from ..analysis import Analysis
+from ..appraisal import Appraisal, Scored
 from ..stats.metrics import Truth
 from ..validation.candidates import Candidate
 from ..validation.permutation import PermutationTest
@@ -54,11 +55,11 @@ def held_out_evidence(analysis: Analysis) -> dict[Target, Evidence]:
     return found
 
 
-def external_evidence(analysis: Analysis, scored: dict[Target, Scored]) -> dict[Target, Evidence]:
+def external_evidence(analysis: Appraisal, scored: dict[Target, Scored]) -> dict[Target, Evidence]:
     found = {}
     for target, each in scored.items():
         risks = {model: prediction.risk for model, prediction in each.predictions.items()}
-        found[target] = Evidence(each.truth, risks, each.performance(), analysis.comparison(target.outcome).recommended)
+        found[target] = Evidence(each.truth, risks, each.performance(), analysis.final_name(target.outcome))
     return found
 
 
@@ -73,7 +74,7 @@ def only(evidence: dict[Target, Evidence], *models: str) -> dict[Target, Evidenc
     return kept
 
 
-def measures(analysis: Analysis, evidence: dict[Target, Evidence], wanted: dict[str, str]) -> pd.DataFrame:
+def measures(analysis: Appraisal, evidence: dict[Target, Evidence], wanted: dict[str, str]) -> pd.DataFrame:
     """A row for each target and model, with the final model starred."""
     performances = {}
     for target, each in evidence.items():
@@ -120,14 +121,14 @@ def horizons_table(analysis: Analysis) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _target_panels(analysis: Analysis, targets: list[Target], height: float, **options: object) -> tuple[Figure, list]:
+def _target_panels(analysis: Appraisal, targets: list[Target], height: float, **options: object) -> tuple[Figure, list]:
     fig, axes = panels(len(targets), 3, height, **options)
     for ax, target in zip(axes, targets):
         ax.set_title(wrap(target_title(analysis, target), 72 // min(len(targets), 3)))
     return fig, axes
 
 
-def _styled(analysis: Analysis, risks: dict[str, np.ndarray]) -> tuple[plots.Risks, plots.Colours]:
+def _styled(analysis: Appraisal, risks: dict[str, np.ndarray]) -> tuple[plots.Risks, plots.Colours]:
     titled = {model_title(analysis, model): risk for model, risk in risks.items()}
     return titled, {model_title(analysis, model): colour(analysis, model) for model in risks}
 
@@ -155,7 +156,7 @@ def auc_figure(analysis: Analysis, outcome: str) -> tuple[Figure, str]:
     return fig, caption
 
 
-def final_model_figure(analysis: Analysis, evidence: dict[Target, Evidence], where: str) -> tuple[Figure, str]:
+def final_model_figure(analysis: Appraisal, evidence: dict[Target, Evidence], where: str) -> tuple[Figure, str]:
     """The final model's calibration and decision curve, for each target of one outcome."""
     several = len(evidence) > 1
     fig, axes = panels(2 * len(evidence), 2, 2.3 if several else 3.0)
@@ -244,7 +245,7 @@ def drawable(evidence: dict[Target, Evidence]) -> dict[str, dict[Target, Evidenc
 
 
 def external_tables(
-    analysis: Analysis, cohort: str, evidence: dict[Target, Evidence]
+    analysis: Appraisal, cohort: str, evidence: dict[Target, Evidence]
 ) -> Iterator[tuple[str, pd.DataFrame, str]]:
     """The name, rows and caption of each table of an external cohort, without columns that are all unknown."""
     groups = {"discrimination": DISCRIMINATION, "risks": {"mean_risk": "Mean risk"} | RISKS, "calls": CALLS}

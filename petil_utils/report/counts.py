@@ -10,8 +10,9 @@ from ..analysis import Analysis
 from ..cohort.data import Cohort, Data
 from ..stats.metrics import Truth
 from ..validation.targets import Target
-from .description import FEWEST_SUMMARISED, cut_follow_up, external_title
+from .description import cut_follow_up, external_title
 from .names import target_title
+from .summaries import FEWEST_SUMMARISED
 from .words import capital, fixed, share, span
 
 

@@ -12,9 +12,8 @@ from ..stats.association import is_nominal
 from . import histograms, plots
 from .names import headcount
 from .show import panels
-from .words import count, figures, fixed, listing, share, some_of
+from .words import count, fixed, listing, share, some_of
 
-FEWEST_SUMMARISED = 5  # the mean and quartiles of fewer values would give patients away
 MOST_PREDICTORS = 20  # in one figure
 MOST_PATTERNS = 12
 
@@ -56,62 +55,6 @@ def cohort_sentences(data: Data, events: dict[str, pd.Series]) -> list[str]:
         if name in data.study.predictors:
             sentences.append(f"{data.label(name)} is not modelled, because it {why}.")
     return sentences
-
-
-def table_one(data: Data, groups: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """Table 1: the study's variables down the side, and one column for each group of patients.
-
-    A group's cells are missing where it lacks a variable. A variable that every group lacks is left out.
-    """
-    titles = {group: f"{group} (n={len(rows):,})" for group, rows in groups.items()}
-    blocks = []
-    for name, reference in data.cohort.values.items():
-        cells = {titles[group]: _describe(rows[name], reference) for group, rows in groups.items() if name in rows}
-        block = pd.DataFrame(cells)
-        nobody = block.isin(["0", "0 (0.0%)"]).all(axis="columns")
-        block = block[~nobody].reset_index(names="Level or summary")
-        if len(block):
-            block["Variable"] = ""
-            block.loc[0, "Variable"] = data.label(name, unit=True)
-            blocks.append(block)
-    header = ["Variable", "Level or summary", *titles.values()]
-    if not blocks:
-        return pd.DataFrame(columns=header)
-    return pd.concat(blocks, ignore_index=True).reindex(columns=header)
-
-
-def _describe(column: pd.Series, reference: pd.Series) -> dict[str, str]:
-    """One group's cells for one variable. The whole cohort's values, in ``reference``, set the precision."""
-    known = column.dropna()
-    if column.dtype == "category":
-        cells = {level: share(n, len(known)) for level, n in known.value_counts(sort=False).items()}
-    else:
-        cells = _describe_number(known, reference.std())
-    cells["(missing)"] = f"{column.isna().sum():,}"
-    return cells
-
-
-def _describe_number(known: pd.Series, spread: float) -> dict[str, str]:
-    """The mean with its standard deviation, and the median with its quartiles."""
-    if len(known) < FEWEST_SUMMARISED:
-        return {"Mean ± SD": "too few", "Median (quartiles)": "too few"}
-    mean = _rounded(known.mean(), spread)
-    sd = _rounded(known.std(), spread)
-    median = _rounded(known.quantile(0.5), spread)
-    lower = _rounded(known.quantile(0.25), spread)
-    upper = _rounded(known.quantile(0.75), spread)
-    return {"Mean ± SD": f"{mean} ± {sd}", "Median (quartiles)": f"{median} ({lower} to {upper})"}
-
-
-def _rounded(value: float, spread: float) -> str:
-    """A value with as many digits as suit a variable of this standard deviation."""
-    if spread > 1e4:
-        return figures(value)
-    if spread >= 100:
-        return fixed(value, 0)
-    if 0 < spread < 1:
-        return fixed(value, 1 - int(np.floor(np.log10(spread))))
-    return fixed(value, 1)
 
 
 def external_title(name: str) -> str:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from itertools import pairwise, product
 
 import numpy as np
 
 from ..analysis import Analysis
 from ..cohort.data import Data
+from ..models.formula import Sum, by_term
 from ..models.layers import Layer
 from ..models.regression import Equation
 from ..models.term_layers import Levels, Logarithm, Number, Product, Segments, Spline, Terms
@@ -23,23 +23,6 @@ def equations_of(analysis: Analysis, outcome: str, model: str) -> list[Equation]
     """A final regression's equations at the longest horizon: the event's, then any competitor's."""
     *_, longest = analysis.final(outcome).models[model].details.values()
     return longest.get("equations", [])
-
-
-def by_term(equation: Equation) -> Iterator[tuple[Layer, np.ndarray]]:
-    """Each term, with the coefficients of its columns."""
-    start = 0
-    for layer in equation.terms.terms:
-        width = _width(layer)
-        yield layer, equation.coef[start : start + width]
-        start += width
-
-
-def _width(layer: Layer) -> int:
-    if isinstance(layer, Product):
-        return _width(layer.first) * _width(layer.second)
-    if isinstance(layer, Spline | Segments):
-        return len(layer.knots) - 1
-    return len(layer.levels) if isinstance(layer, Levels) else 1
 
 
 def _number(value: float) -> str:
@@ -61,7 +44,7 @@ def column_meanings(layer: Layer, data: Data, columns: list[str]) -> list[str]:
         return [f"ln({of(layer.number)[0]}{plus})"]
     if isinstance(layer, Spline):
         (line,) = of(layer.number)
-        knots = ", ".join(f"{knot:.6g}" for knot in layer.knots)
+        knots = ", ".join(map(_number, layer.knots))
         return [line, *(f"Cubic part {k} of {line}, with knots at {knots}" for k in range(1, len(layer.knots) - 1))]
     if isinstance(layer, Segments):
         return [of(Number(layer.source, low, high))[0] for low, high in pairwise(layer.knots)]
@@ -86,10 +69,10 @@ def _caps(low: float, high: float) -> str:
     return f", raised to at least {_number(low)}" if np.isfinite(low) else ""
 
 
-def in_words(equation: Equation, data: Data, columns: list[str]) -> dict[str, float]:
+def in_words(equation: Equation | Sum, data: Data, columns: list[str]) -> dict[str, float]:
     """The intercept, and each column's coefficient by its meaning. What a lasso dropped is left out."""
     terms = {"Intercept": equation.intercept}
-    for layer, coef in by_term(equation):
+    for layer, coef in by_term(equation.terms, equation.coef):
         if isinstance(layer, Segments) and data.variables[columns[layer.source]].type != "numeric":
             # A line through an ordered category is easier to use as an amount for each level.
             levels = np.arange(len(data.cohort.values[columns[layer.source]].cat.categories))
@@ -118,17 +101,17 @@ def missingness_sentence(analysis: Analysis, outcome: str, model: str) -> str:
     columns = analysis.final(outcome).models[model].columns
     ratios = []
     for equation in equations_of(analysis, outcome, model)[:1]:
-        for layer, coef in by_term(equation):
+        for layer, coef in by_term(equation.terms, equation.coef):
             if not isinstance(layer, Levels) or columns[layer.source] in analysis.data.variables:
                 continue
             if abs(coef.item()) > NOTABLE:
                 label = analysis.label(columns[layer.source].removesuffix(MISSING))
-                ratios.append(f"{label} ({fixed(np.exp(coef.item()))})")
+                ratios.append(f"{label} (by {fixed(np.exp(coef.item()))})")
     if not ratios:
         return ""
     measure = "odds" if outcome == "outcome" or model != "cox" else "hazard"
     return (
-        f"In {model_name(analysis, model)}, a missing value multiplies the {measure} by over 1.25 or under 0.8 for "
+        f"In {model_name(analysis, model)}, a missing value multiplies the {measure} notably for "
         f"{listing(ratios)}. That holds only where values go missing "
         "for the same reasons, and not because of the outcome; the setting 'missing_indicators: false' turns it off."
     )

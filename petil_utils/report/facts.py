@@ -6,7 +6,7 @@ describe a step that is known to have run. The methods see this record and nothi
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -19,6 +19,7 @@ from ..validation.inputs import MISSING
 from ..validation.plan import lowered_in_use
 from ..validation.targets import Target
 from . import findings, sizes
+from .final.regression import shown_regressions
 from .names import headcount, model_name, scheme, target_name
 from .regression import added, gaps, linearity
 from .regression.specification import Model, models_to_table
@@ -145,6 +146,9 @@ class Facts:
     ratios: Ratios
     external: dict[str, tuple[str, bool]]  # each cohort that was predicted: its headcount, and whether it was scored
     lowered: dict[str, tuple[int, int]]
+    thresholds: list[float] = field(default_factory=list)  # that the study states. The first makes the calls
+    risk_cuts: list[float] = field(default_factory=list)
+    handed_on: list[str] = field(default_factory=list)  # the regressions in the calculator
 
     def ran(self, *names: str) -> list[Candidate]:
         """Those of these candidates that were compared for any outcome."""
@@ -175,6 +179,9 @@ def what_ran(analysis: Analysis) -> Facts:
         ratios=ratios,
         external=_external(analysis),
         lowered=lowered,
+        thresholds=analysis.study.threshold,
+        risk_cuts=analysis.study.risk_groups.cuts if analysis.study.risk_groups else [],
+        handed_on=[model.title for model in shown_regressions(analysis)],
     )
 
 

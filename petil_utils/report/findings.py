@@ -6,7 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..analysis import Analysis, Scored
+from ..analysis import Analysis
+from ..appraisal import Appraisal, Scored
 from ..cohort.data import Cohort
 from ..stats.censoring import cumulative_incidence
 from ..stats.comparison import Scores
@@ -42,6 +43,12 @@ def evidence(analysis: Analysis, outcome: str) -> claims.Evidence:
 def is_supported(analysis: Analysis, outcome: str) -> bool:
     """Whether validation showed that the final model predicts better than chance."""
     return evidence(analysis, outcome).supported
+
+
+def doubts_about(analysis: Analysis, outcome: str) -> list[str]:
+    """The verdict, if it is one that a user of the model must hear."""
+    found = evidence(analysis, outcome)
+    return [] if found.supported else [claims.claim(found)]
 
 
 def verdict(analysis: Analysis, outcome: str) -> list[str]:
@@ -188,7 +195,7 @@ def not_estimable(analysis: Analysis) -> list[str]:
 # External cohorts
 
 
-def zero_filled(analysis: Analysis, cohort: str | None = None) -> str:
+def zero_filled(analysis: Appraisal, cohort: str | None = None) -> str:
     """A note, if gaps were filled without the imputer in this external cohort or, by default, in any."""
     data = analysis.data
     names = list(data.external)
@@ -204,7 +211,7 @@ def _gaps(cohort: Cohort, predictors: list[str]) -> int:
     return int(cohort.values[predictors].isna().sum().sum())
 
 
-def _gaps_left(analysis: Analysis, cohort: str) -> int:
+def _gaps_left(analysis: Appraisal, cohort: str) -> int:
     """In the table that the models were given."""
     return int(analysis.external(cohort).isna().sum().sum())
 
@@ -215,15 +222,15 @@ def longest_scored(scored: dict[Target, Result]) -> dict[Target, Result]:
     return {target: scored[target] for target in last.values()}
 
 
-def external_verdict(analysis: Analysis, cohort: str, target: Target, scored: Scored) -> str:
+def external_verdict(analysis: Appraisal, cohort: str, target: Target, scored: Scored) -> str:
     """How an outcome's final model did in one external cohort."""
-    comparison = analysis.comparison(target.outcome)
-    risk, called = scored.predictions[comparison.recommended]
+    final = analysis.final_name(target.outcome)
+    risk, called = scored.predictions[final]
     truth = scored.truth
-    role = "final" if comparison.fixed else "recommended"
+    role = "recommended" if analysis.is_recommended(target.outcome) else "final"
     opening = (
         f"In {cohort} ({headcount(scored.cohort)}), the {role} model for {target_name(analysis, target)}, "
-        f"{model_name(analysis, comparison.recommended)},"
+        f"{model_name(analysis, final)},"
     )
     note = zero_filled(analysis, cohort)
     if not truth.both_classes:
@@ -243,9 +250,9 @@ def external_verdict(analysis: Analysis, cohort: str, target: Target, scored: Sc
     )
 
 
-def _other_counts(analysis: Analysis, cohort: str, scored: Scored) -> str:
+def _other_counts(analysis: Appraisal, cohort: str, scored: Scored) -> str:
     """PETIL's SVM is fitted twice, so one cohort has up to three counts in a report. This tells them apart."""
-    if "petil" not in scored.predictions:
+    if "petil" not in scored.predictions or not isinstance(analysis, Analysis) or analysis.study.threshold:
         return ""
     pipeline, train = analysis.fitted()
     known = analysis.data.external[cohort].outcomes["outcome"].notna().to_numpy()
@@ -258,7 +265,7 @@ def _other_counts(analysis: Analysis, cohort: str, scored: Scored) -> str:
     )
 
 
-def not_scored(analysis: Analysis, cohort: str) -> list[str]:
+def not_scored(analysis: Appraisal, cohort: str) -> list[str]:
     """A sentence for each reason why some targets cannot be scored in an external cohort."""
     by_reason: dict[str, list[str]] = {}
     for target in analysis.targets:

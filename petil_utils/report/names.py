@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from ..analysis import Analysis
+from ..appraisal import Appraisal
 from ..cohort.data import Cohort
 from ..validation.candidates import CANDIDATES
+from ..validation.folds import Fold
 from ..validation.targets import Target
 from .words import capital, count
 
@@ -12,27 +14,23 @@ COLOURS = ["#555555", "#56b4e9", "#0173b2", "#de8f05", "#029e73", "#ca9161", "#c
 SPARE_COLOURS = ["#332288", "#999933", "#882255", "#44aa99"]  # for baselines, and a user's own candidates
 
 
-def _labels(analysis: Analysis) -> dict[str, str]:
-    return {name: each.label for outcome in analysis.outcomes for name, each in analysis.candidates(outcome).items()}
-
-
-def model_name(analysis: Analysis, model: str) -> str:
+def model_name(analysis: Appraisal, model: str) -> str:
     """As in 'penalised Cox regression'."""
-    return _labels(analysis)[model]
+    return analysis.model_labels[model]
 
 
-def model_title(analysis: Analysis, model: str) -> str:
+def model_title(analysis: Appraisal, model: str) -> str:
     """As in 'Penalised Cox regression'."""
     return capital(model_name(analysis, model))
 
 
-def colour(analysis: Analysis, model: str) -> str:
+def colour(analysis: Appraisal, model: str) -> str:
     listed = dict(zip((each.name for each in CANDIDATES), COLOURS))
-    others = [name for name in _labels(analysis) if name not in listed]
+    others = [name for name in analysis.model_labels if name not in listed]
     return listed.get(model) or SPARE_COLOURS[others.index(model) % len(SPARE_COLOURS)]
 
 
-def target_name(analysis: Analysis, target: Target) -> str:
+def target_name(analysis: Appraisal, target: Target) -> str:
     """As in 'death by 5 years'."""
     label = analysis.study.event_label(target.outcome)
     if target.years is None:
@@ -40,7 +38,7 @@ def target_name(analysis: Analysis, target: Target) -> str:
     return f"{label} by {count(target.years, 'year')}"
 
 
-def target_title(analysis: Analysis, target: Target) -> str:
+def target_title(analysis: Appraisal, target: Target) -> str:
     return capital(target_name(analysis, target))
 
 
@@ -60,6 +58,9 @@ def scheme(analysis: Analysis, outcome: str) -> str:
         return f"validation by centre ({count(folds, 'fold')}, each leaving whole centres out)"
     if by:
         return f"validation by time ({count(folds, 'period')}, each predicted from earlier patients)"
-    if len(repeats) > 1:
-        return f"{len(repeats)} rounds of {folds}-fold cross-validation"
-    return f"{folds}-fold cross-validation"
+    return random_scheme(repeats)
+
+
+def random_scheme(repeats: list[list[Fold]]) -> str:
+    name = f"{len(repeats[0])}-fold cross-validation"
+    return f"{len(repeats)} rounds of {name}" if len(repeats) > 1 else name

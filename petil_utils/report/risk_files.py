@@ -12,13 +12,14 @@ import pandas as pd
 from ..cohort.cells import NUMBER, inert
 from ..errors import InputError
 
-NUMBER_HEADING = re.compile(r"row|simulated_model|(risk|class)(_(death|recurrence)_[\d.]+y)?(_low|_high)?")
+TARGET = r"(_(death|recurrence)_[\d.]+y)?"
+NUMBER_HEADING = re.compile(rf"row|simulated_model|(risk|class|usual_risk){TARGET}(_low|_high)?|contribution_.*")
 FLAGS = ["imputed", "out_of_range"]
 
 
-def id_heading(name: str) -> str:
-    """The id's own name, unless a column of the result has it."""
-    if NUMBER_HEADING.fullmatch(name) or name in FLAGS:
+def id_heading(name: str, result: pd.DataFrame) -> str:
+    """The id's own name, unless a column of a result has it."""
+    if NUMBER_HEADING.fullmatch(name) or name in [*result, "caution"]:
         return f"id_{name}"
     return name
 
@@ -40,8 +41,14 @@ def _is_untouched_result(path: Path, risks: pd.DataFrame, predictors: Collection
         earlier = pd.read_csv(path, dtype=str, keep_default_na=False)
     except ValueError:
         return False
-    if not {"row", *FLAGS} <= set(earlier) <= set(map(inert, risks)):
+    on_request = earlier.filter(regex="^(usual_risk|contribution_|caution$)")  # which this result may lack
+    if not {"row", *FLAGS} <= set(earlier) <= {*map(inert, risks), *on_request}:
         return False
+    if (earlier.filter(["meaning", "caution"]).nunique() > 1).any():
+        return False
+    for name in risks.select_dtypes("category"):  # the risk groups
+        if name in earlier and not set(earlier[name]) <= {"", *map(inert, risks[name].cat.categories)}:
+            return False
     numbers = pd.unique(earlier.filter(regex=f"^({NUMBER_HEADING.pattern})$").to_numpy().ravel())
     flagged = {name for flag in FLAGS for cell in earlier[flag].unique() for name in cell.removeprefix("'").split("; ")}
     known = {part for name in predictors for part in name.split("; ")}
@@ -51,8 +58,8 @@ def _is_untouched_result(path: Path, risks: pd.DataFrame, predictors: Collection
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write a file that its owner alone can read, with no cell that a spreadsheet would run."""
     frame = frame.round(6).rename(columns=inert)
-    for name in frame.select_dtypes(object):
-        frame[name] = frame[name].map({cell: inert(cell) for cell in frame[name].unique()})
+    for name in frame.select_dtypes([object, "category"]):
+        frame[name] = frame[name].map({cell: inert(cell) for cell in frame[name].dropna().unique()})
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
         draft = Path(folder, path.name)

@@ -24,7 +24,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from PIL import Image
 
-from ..analysis import Analysis
+from ..appraisal import Appraisal
 from ..errors import InputError
 from ..run_context import RunContext
 from ..stats.metrics import Metric
@@ -63,7 +63,7 @@ class _Page:
 _page = _Page()
 
 
-def begin(analysis: Analysis, chapter: int) -> None:
+def begin(analysis: Appraisal, chapter: int) -> None:
     """Start a chapter: set the theme, and say whose data this is. Figures and tables are numbered within it."""
     global _page
     study = analysis.study

@@ -11,7 +11,8 @@ from ..analysis import Analysis
 from . import anchors
 from .chapters import SUMMARY
 from .comparisons import exhibit, external_evidence, external_tables
-from .equation import logistic_equations
+from .final.in_full import equation_tables
+from .final.regression import shown_regressions
 from .regression.specification import DEFAULT, models_to_table
 from .words import listing
 
@@ -161,10 +162,8 @@ def _exhibits(analysis: Analysis, regressions: bool) -> dict[str, list[str]]:
         tables["subgroups"] = [f"13_{exhibit('held_out', outcome)}_subgroups" for outcome in analysis.outcomes]
     if analysis.outcomes and study.validate_by and study.validate_by.centre:
         tables["centres"] = [f"14_by_block{target.suffix}" for target in analysis.targets]
-    if analysis.outcomes == ["outcome"]:
-        final = analysis.comparison().recommended
-        if final in logistic_equations(analysis):
-            tables["equation"] = [f"15_equation_{final}"]
+    finals = [model for model in shown_regressions(analysis) if model.name == analysis.final_name(model.outcome)]
+    tables["equation"] = [f"15_{table.name}" for model in finals for table in equation_tables(model)]
     return {key: [anchors.of_exhibit("Table", name) for name in names] for key, names in tables.items()}
 
 

@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 from ..cohort.categories import find_levels
 from ..cohort.checks.identifiers import is_identifier
 from ..cohort.joins import read_joined
-from ..errors import InputError
+from ..errors import InputError, NotebookError
 from ..report.exports.pages import render
 from ..report.words import capital, count, interval, p_value
 from ..schema import Variable
 from ..study import load_study
-from .execute import NotebookError
+from .chapters import Options
 from .publish import Destination
-from .run import Options, run_study
+from .run import run_study
 
 MAX_RUNS = 200
 BAD_INPUT, FAILED = 2, 1  # exit statuses

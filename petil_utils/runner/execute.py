@@ -15,14 +15,10 @@ from jupyter_client.manager import AsyncKernelManager
 from papermill.exceptions import PapermillExecutionError
 from papermill.translators import PythonTranslator
 
-from ..errors import InputError
+from ..errors import InputError, NotebookError
 from ..run_context import RunContext
 
 LONGEST_SOCKET_PATH = 100
-
-
-class NotebookError(RuntimeError):
-    """A notebook failed. The message is its trace, which may quote patient data."""
 
 
 def kernel_address(folder: str) -> dict[str, str]:

@@ -14,9 +14,10 @@ from ..errors import InputError
 from .notebooks import released_code
 
 WORD = r"[^\W_]+"
+WITH_TEXT = re.compile(r"(document|Strings)\.xml|model\.json")  # in a Word file, a workbook or a model
 NOT_TEXT = re.compile(
     r"[A-Za-z0-9+/]{200,}"  # an image
-    r"|<style>.*?</style>|</?[A-Za-z?][^<>]*>"  # markup
+    r"|<style>.*?</style>|<script>.*?</script>|</?[A-Za-z?][^<>]*>"  # markup
     r'|"id": "[^"]*"|\\[nt]'  # of a notebook's JSON
     r"|(?<![\w.])\d+\.\d*[1-9]\d*(?![\w.])",  # a decimal number
     re.DOTALL,
@@ -41,7 +42,7 @@ def telling_ids(ids: Iterable[str]) -> set[str]:
 def _text_of(path: Path) -> str:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            parts = [archive.read(name) for name in archive.namelist() if re.search(r"(document|Strings)\.xml", name)]
+            parts = [archive.read(name) for name in archive.namelist() if WITH_TEXT.search(name)]
     else:
         parts = [path.read_bytes()]
     return html.unescape(NOT_TEXT.sub(" ", b" ".join(parts).decode(errors="replace")))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..report.chapters import BUNDLED, released
+from ..report.chapters import BUNDLED, UPDATE, released
 
 RELEASED = BUNDLED / "released.json"  # a digest of every cell, which `make notebooks` writes
 PARAMETERS = 'study = "demo-til"\nsettings = []'
@@ -74,5 +74,5 @@ def _bare(cell: Any, name: str) -> Any:
 
 def copy_notebooks(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for path in released().values():
+    for path in (path for chapter, path in released().items() if chapter != UPDATE):
         shutil.copyfile(path, folder / path.name)

@@ -66,6 +66,11 @@ class Destination:
         names = json.loads(manifest.read_text())
         return {name for name in names if (folder / name).resolve().is_relative_to(folder)}
 
+    def would_replace(self, path: Path) -> bool:
+        """Whether an earlier run wrote this file, so that publishing would replace or remove it."""
+        folders = (self.public, self.private)
+        return any(path.resolve() == folder / name for folder in folders for name in self._owned(folder))
+
     def _refuse_foreign(self, folder: Path, names: set[str]) -> None:
         for name in sorted(names - self._owned(folder)):
             if (folder / name).exists():

@@ -8,7 +8,7 @@ import numpy as np
 
 from .censoring import cumulative_incidence, outcome_at
 from .cox import Cox
-from .metrics import Estimate, Metric, Truth
+from .metrics import Estimate, Metric, Truth, log_cumulative_hazard
 from .newton import maximum_likelihood
 from .ranking import pairs_in_time
 
@@ -92,7 +92,7 @@ class CensoredTruth(Truth):
     def _linear_predictor(self, risk: np.ndarray) -> np.ndarray:
         if not self.has_cox_slope:
             return super()._linear_predictor(risk)
-        return np.log(-np.log1p(-np.clip(risk, 1e-12, 1 - 1e-12)))
+        return log_cumulative_hazard(risk)
 
     def _slope(self, scores: np.ndarray) -> Estimate:
         if not self.has_cox_slope:

@@ -63,6 +63,11 @@ def log_odds(risk: np.ndarray) -> np.ndarray:
     return logit(np.clip(risk, 1e-12, 1 - 1e-12))
 
 
+def log_cumulative_hazard(risk: np.ndarray) -> np.ndarray:
+    """The complementary log-log, on which a Cox model is linear."""
+    return np.log(-np.log1p(-np.clip(risk, 1e-12, 1 - 1e-12)))
+
+
 def auc(y: np.ndarray, score: np.ndarray, weight: np.ndarray | None = None) -> float:
     """The area under the ROC curve, or NaN where a class is absent."""
     if weight is None:
@@ -384,15 +389,18 @@ class Truth:
     def _risk_among(self, rows: np.ndarray) -> float:
         return self.weight[rows] @ self.y[rows] / self.weight[rows].sum() if self.weight[rows].any() else 0.0
 
+    def outcomes_among(self, picked: np.ndarray) -> np.ndarray:
+        """The shares of all patients who are picked and have the outcome, and who are picked and do not."""
+        shares = []
+        for rows in np.atleast_2d(picked):
+            risk = self._risk_among(rows)
+            shares.append(rows.mean() * np.array([risk, 1 - risk]))
+        return np.mean(shares, axis=0)
+
     def net_benefit(self, risk: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
         """True positives less false positives per patient, the latter weighed by the odds of each threshold."""
-
-        def benefit(risks: np.ndarray, threshold: float) -> float:
-            treated = risks >= threshold
-            events = self._risk_among(treated)
-            return treated.mean() * (events - (1 - events) * threshold / (1 - threshold))
-
-        return np.mean([[benefit(risks, each) for each in thresholds] for risks in np.atleast_2d(risk)], axis=0)
+        rightly, needlessly = np.transpose([self.outcomes_among(risk >= each) for each in thresholds])
+        return rightly - needlessly * thresholds / (1 - thresholds)
 
     def performance(self, risk: np.ndarray, called: np.ndarray) -> dict[str, Metric | None]:
         """Every measure, under its name in results.json."""

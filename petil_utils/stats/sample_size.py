@@ -1,4 +1,4 @@
-"""Riley and colleagues' minimum sample size for developing a prediction model (Stat Med 2019; BMJ 2020).
+"""Riley and colleagues' minimum sample size to develop a model (Stat Med 2019; BMJ 2020) or validate one (2021).
 
 Without a Cox-Snell R-squared from earlier work, the model is taken to reach 15% of the most possible.
 """
@@ -7,7 +7,11 @@ from __future__ import annotations
 
 import math
 
+from .metrics import Metric
+
 CRITERIA = ("Shrinkage of at most 10%", "Optimism in R² of at most 0.05", "Overall risk to within 0.05")
+VALIDATION_WIDTHS = {"auc": 0.1, "observed_expected": 0.2, "calibration_slope": 0.2}  # of 95% intervals
+VALIDATION_EVENTS = 100
 
 
 def _size_for_shrinkage(parameters: int, r2: float, shrinkage: float) -> float:
@@ -49,3 +53,16 @@ def riley_survival(
     risk = 1 - math.exp(-rate * horizon)
     size_for_precision = (1.96 * horizon * (1 - risk) / 0.05) ** 2 * rate / follow_up
     return _criteria(parameters, highest_r2, r2, size_for_precision)
+
+
+def patients_for_width(measure: str, metric: Metric | None, patients: int) -> int | None:
+    """How many patients would narrow an interval to ``VALIDATION_WIDTHS``, given its width in so many.
+
+    The width of observed over expected risk is relative to its estimate.
+    """
+    if metric is None or not metric.high > metric.low:
+        return None
+    width = metric.high - metric.low
+    if measure == "observed_expected":
+        width /= metric.estimate
+    return math.ceil(patients * (width / VALIDATION_WIDTHS[measure]) ** 2)

@@ -218,13 +218,14 @@ def _how(data: Data, model: Declared) -> str:
 def _made_of(data: Data, model: Declared) -> str:
     if model.kind == "risk":
         return f"the recorded {', '.join(map(data.label, model.variables))}, not refitted"
-    terms = ", ".join(term.text(data.label) for term in model.terms)
+    terms = ", ".join(term.in_full(data.label) for term in model.terms)
     if len(model.terms) > MOST_TERMS_NAMED:
         terms = f"{len(model.terms)} terms"
     if model.kind == "equation":
         return f"an equation in {terms}, not refitted"
     penalties = {"none": "", "ridge": "; ridge penalty by marginal likelihood", "lasso": "; lasso by corrected AIC"}
-    return f"regression on {terms}{penalties[model.penalty]}"
+    kind = "logistic" if model.outcomes == ("outcome",) else "Cox"
+    return f"{kind} regression on {terms}{penalties[model.penalty]}"
 
 
 def built_in(timed: bool) -> list[Candidate]:

@@ -44,10 +44,11 @@ class Comparison:
         """Of the difference within each pair of models."""
         errors = np.zeros((len(self.ranks), len(self.ranks)))
         for i, j in combinations(range(len(self.ranks)), 2):
-            errors[i, j] = errors[j, i] = self._error("scaled_brier", self.models[i], self.models[j])
+            errors[i, j] = errors[j, i] = self.error("scaled_brier", self.models[i], self.models[j])
         return errors
 
-    def _error(self, measure: str, model: str, other: str) -> float:
+    def error(self, measure: str, model: str, other: str) -> float:
+        """The standard error of the difference between two models, as a mean over the targets."""
         return float(np.mean([scores.error_of_difference(measure, model, other) for scores in self.scores.values()]))
 
     def _bar(self, model: str) -> float:
@@ -64,7 +65,7 @@ class Comparison:
         return [
             position
             for position, model in enumerate(self.ranks)
-            if aucs[position] - 0.5 > self._bar(model) * self._error("auc", model, "prevalence") + 1e-12
+            if aucs[position] - 0.5 > self._bar(model) * self.error("auc", model, "prevalence") + 1e-12
         ]
 
     def _choose(self, briers: np.ndarray) -> int:

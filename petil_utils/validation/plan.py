@@ -126,7 +126,7 @@ def _plan(data: Data, outcome: str, declared: list[Declared]) -> Plan:
     reasons = {target: why_not_scorable(sample, target) for target in sample.targets}
     possible = [target for target, reason in reasons.items() if not reason]
     if by or sample.years is not None:
-        reasons |= {target: _why_folds_fail(sample, target, folds, bool(by)) for target in possible}
+        reasons |= {target: why_folds_fail(sample, target, folds, bool(by)) for target in possible}
     if by and possible and all(reasons.values()):
         blocks = "later periods" if by.time else "centres"
         raise InputError(
@@ -141,7 +141,8 @@ def _plan(data: Data, outcome: str, declared: list[Declared]) -> Plan:
     return Plan(cohort, sample, obstacles, repeats, bool(by), candidates, study.final_for(outcome), declared)
 
 
-def _why_folds_fail(sample: Sample, target: Target, folds: list[Fold], blocks: bool) -> str | None:
+def why_folds_fail(sample: Sample, target: Target, folds: list[Fold], blocks: bool) -> str | None:
+    """What stands in the way of learning a target in these folds, if anything does."""
     truth = sample.truth(target)
     if blocks and sum(truth.subgroup(fold.test).both_classes for fold in folds) < 2:
         return "too few centres or periods with patients on both sides of the outcome"

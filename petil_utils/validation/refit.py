@@ -12,6 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ..models.layers import Beside, Chain, Imputation, Rising, side_by_side
 from ..models.saved import named_outputs
+from ..models.use_layers import deciding_at
 from ..stats.association import codes
 from ..stats.comparison import HeldOut, Prediction
 from ..study import derive_seed
@@ -63,6 +64,17 @@ class Refit:
         inputs = side_by_side(values, codes(X))
         return {name: model.predict(inputs) for name, model in self.models.items()}
 
+    def deciding_at(self, threshold: float) -> Refit:
+        """The same fits, all of which call a patient positive at this risk or above."""
+        models = {
+            name: replace(model, layer=deciding_at(model.layer, threshold)) for name, model in self.models.items()
+        }
+        held_out = {}
+        for target, own in self.held_out.items():
+            calls = {name: Prediction(risk, 1.0 * (risk >= threshold)) for name, (risk, _) in own.predictions.items()}
+            held_out[target] = replace(own, predictions=calls)
+        return replace(self, models=models, held_out=held_out)
+
 
 def complete(sample: Sample, fold: Fold) -> tuple[pd.DataFrame, Imputation | None]:
     """All rows, imputed from the training rows. With nothing missing, only a final model needs a network."""
@@ -82,18 +94,25 @@ def refit(job: Job, fold: Fold) -> Refit:
     sample = replace(job.sample.imputed(completed), protocol=protocol, seed=seed)
     train = sample.take(fold.train)
 
-    models = {candidate.name: fit_candidate(candidate, train) for candidate in map(from_key, job.candidates)}
+    final = not len(fold.test)
+    models = {each.name: fit_candidate(each, train, intervals=final) for each in map(from_key, job.candidates)}
+    return Refit(fold, completed, imputation, models, held_out_by(models, sample, fold))
+
+
+def held_out_by(models: dict[str, Fitted], sample: Sample, fold: Fold) -> dict[Target, HeldOut]:
+    """Some models' predictions for a fold's held-out rows, if it has any. ``sample`` is everyone, imputed."""
+    if not len(fold.test):
+        return {}
+    probed = np.arange(0, len(sample.y), math.ceil(len(sample.y) / PROBES))
+    values = sample.take(np.r_[fold.test, probed]).inputs
+    is_probe = np.arange(len(values)) >= len(fold.test)
+    predictions = {name: model.predict(values) for name, model in models.items()}
     held_out = {}
-    if len(fold.test):
-        probed = np.arange(0, len(sample.y), math.ceil(len(sample.y) / PROBES))
-        values = sample.take(np.r_[fold.test, probed]).inputs
-        is_probe = np.arange(len(values)) >= len(fold.test)
-        predictions = {name: model.predict(values) for name, model in models.items()}
-        for target in train.targets:
-            tested = {name: by_target[target].take(~is_probe) for name, by_target in predictions.items()}
-            probes = {name: by_target[target].risk[is_probe] for name, by_target in predictions.items()}
-            held_out[target] = HeldOut(fold.test, len(fold.train), tested, probes)
-    return Refit(fold, completed, imputation, models, held_out)
+    for target in sample.targets:
+        tested = {name: by_target[target].take(~is_probe) for name, by_target in predictions.items()}
+        probes = {name: by_target[target].risk[is_probe] for name, by_target in predictions.items()}
+        held_out[target] = HeldOut(fold.test, len(fold.train), tested, probes)
+    return held_out
 
 
 def refit_completed(job: Job, earlier: tuple[Fold, pd.DataFrame]) -> Refit:
@@ -102,15 +121,19 @@ def refit_completed(job: Job, earlier: tuple[Fold, pd.DataFrame]) -> Refit:
     return refit(job._replace(sample=job.sample.imputed(completed)), fold)
 
 
-def fit_candidate(candidate: Candidate, train: Sample) -> Fitted:
-    """Fit one candidate to complete rows, for every target of their outcome."""
+def fit_candidate(candidate: Candidate, train: Sample, intervals: bool = False) -> Fitted:
+    """Fit one candidate to complete rows, for every target of their outcome.
+
+    With ``intervals``, a regression also works out what the interval of a patient's risk needs.
+    """
     inputs, train = inputs_for(train, candidate.uses, candidate.flags_gaps)
     if candidate.uses_follow_up:
-        estimator = candidate.build(train).fit(train.X, train.years, train.y)
+        estimator = candidate.build(train)
+        estimator.fit(train.X, train.years, train.y, **_taken_by(estimator, intervals=intervals))
         estimators = dict.fromkeys(train.targets, estimator)
         layer = estimator.model_
     else:
-        estimators = {target: _fit_classifier(candidate, train, target) for target in train.targets}
+        estimators = {target: _fit_classifier(candidate, train, target, intervals) for target in train.targets}
         layers = [estimator.model_ for estimator in estimators.values()]
         layer = layers[0]
         if len(layers) > 1:  # a risk cannot fall as the horizon lengthens
@@ -119,14 +142,16 @@ def fit_candidate(candidate: Candidate, train: Sample) -> Fitted:
     return Fitted(Chain([inputs, layer]), list(train.X), train.targets, details)
 
 
-def _fit_classifier(candidate: Candidate, train: Sample, target: Target) -> Any:
+def _fit_classifier(candidate: Candidate, train: Sample, target: Target, intervals: bool) -> Any:
     truth = train.truth(target)
-    options: dict[str, Any] = {}
+    weights = {}
     if target.years is not None:
         known = np.flatnonzero(truth.weight)
         train = replace(train, y=truth.y.astype(int), seed=derive_seed(train.seed, target.name)).take(known)
-        options["sample_weight"] = truth.weight[known]
+        weights["sample_weight"] = truth.weight[known]
     estimator = candidate.build(train)
-    if has_fit_parameter(estimator, "groups"):
-        options["groups"] = train.groups
-    return estimator.fit(train.X, train.y, **options)
+    return estimator.fit(train.X, train.y, **weights, **_taken_by(estimator, groups=train.groups, intervals=intervals))
+
+
+def _taken_by(estimator: Any, **options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if has_fit_parameter(estimator, name)}

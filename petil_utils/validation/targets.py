@@ -28,6 +28,13 @@ class Target(NamedTuple):
             return ""
         return f"_{self.outcome}_{self.years:g}y"
 
+    @staticmethod
+    def of_suffix(suffix: str) -> Target:
+        if not suffix:
+            return Target()
+        _, outcome, years = suffix.split("_")
+        return Target(outcome, float(years.removesuffix("y")))
+
     @property
     def name(self) -> str:
         return self.suffix.removeprefix("_") or self.outcome

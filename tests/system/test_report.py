@@ -18,9 +18,10 @@ from PIL import Image
 from petil_utils.cli import main
 from petil_utils.cohort.simulate import simulate_cystectomy
 from petil_utils.models.saved import load_model
-from petil_utils.report.predict import models_used, predict
+from petil_utils.report.predict import predict
 from petil_utils.runner.batch import headlines
 from petil_utils.study import HOME
+from petil_utils.travel import models_used
 
 HOSTILE = ["<script>alert(1)</script>", r"$x$ $\bad$", "{a}", "=1+1"]
 

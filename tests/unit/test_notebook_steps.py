@@ -7,8 +7,9 @@ import pytest
 
 from petil_utils.analysis import Analysis
 from petil_utils.cohort.data import Cohort
-from petil_utils.report import description, show
+from petil_utils.report import show
 from petil_utils.report.petil import scoring
+from petil_utils.report.summaries import table_one
 from petil_utils.study import HOME
 from petil_utils.work import digest
 
@@ -83,7 +84,7 @@ def test_a_step_in_view_is_the_step_in_the_recipe(step, case, patients, tmp_path
 def test_table_one_keeps_its_columns_in_order_when_a_group_lacks_a_variable(load, patients):
     data = load(patients)
     values = data.cohort.values.drop(columns="weight")
-    rows = description.table_one(data, {"Partial": values.drop(columns="age"), "Whole": values})
+    rows = table_one(data, {"Partial": values.drop(columns="age"), "Whole": values})
     assert list(rows) == ["Variable", "Level or summary", "Partial (n=60)", "Whole (n=60)"]
     age = rows[rows["Variable"] == data.label("age", unit=True)].iloc[0]
     assert pd.isna(age["Partial (n=60)"])

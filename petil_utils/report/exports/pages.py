@@ -15,7 +15,6 @@ from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from ..chapters import SUMMARY
 from ..words import SIMULATED
 from .content import Chapter, as_supplement
 from .links import linked
@@ -51,17 +50,12 @@ def render(template: str, path: Path, **context: Any) -> None:
     path.write_text(page, encoding="utf-8")
 
 
-def _file_name(chapter: Chapter) -> str:
-    if chapter.number == SUMMARY:
-        return "index.html"
-    return f"{chapter.name}.html"
-
-
 def write_pages(chapters: list[Chapter], folder: Path, title: str, simulated: bool) -> None:
-    """A page for each chapter, the summary as index.html, and everything again as supplement.html."""
-    common = {"title": title, "simulated": simulated, "chapters": chapters}
+    """A page for each chapter, the first as index.html, and everything again as supplement.html."""
+    has_model = (folder / "model.petil").exists()
+    common = {"title": title, "simulated": simulated, "chapters": chapters, "has_model": has_model}
 
-    files = {chapter.name: _file_name(chapter) for chapter in chapters}
+    files = {chapter.name: f"{chapter.name}.html" for chapter in chapters} | {chapters[0].name: "index.html"}
     pages = linked(chapters)
     for chapter, following in zip_longest(pages, pages[1:]):
         path = folder / files[chapter.name]

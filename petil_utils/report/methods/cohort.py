@@ -25,7 +25,7 @@ def patients(facts: Facts, cite: Citations) -> list[str]:
     if cohort.simulated:
         who += ", who were simulated"
     if cohort.excluded:
-        who += f", after leaving out {count(cohort.excluded, 'row')} for the reasons in the patient flow"
+        who += f", after leaving out {count(cohort.excluded, 'patient')} for the reasons in the patient flow"
     return [
         f"We analysed {who}.",
         "Values were read by one codebook for all patients, and checked for repeated patients, for codes that stand "
@@ -76,6 +76,11 @@ def sample_size(facts: Facts, cite: Citations) -> list[str]:
             model = "a Cox model" if each.size.formula == "survival" else "a model of one horizon"
             sentences.append(f"For {each.outcome} we used the {each.size.formula} formula, which suits {model}.")
         sentences.append(size_sentence(each.size))
+    if any(each.size.parameters and not each.size.of_final_model for each in facts.validations):
+        sentences.append(
+            "In that regression a number or an ordered category counted as one parameter. Bends and indicators of a "
+            "missing value were not counted, so it gives a floor."
+        )
     return sentences
 
 

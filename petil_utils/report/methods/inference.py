@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..facts import Facts
-from ..words import count
+from ..regression.gaps import MOST_HELPERS
+from ..words import count, listing
 from .sources import Citations
 
 
@@ -59,14 +60,19 @@ def ratios(facts: Facts, cite: Citations) -> list[str]:
         outcome = f"the event and the cumulative hazard {cite('white')}" if timed else "the outcome"
         sentences.append(
             f"For the ratios of {label}, missing values were imputed {times} times by chained equations and predictive "
-            f"mean matching, using {outcome}, and pooled by Rubin's rules with Barnard and Rubin's degrees of freedom."
+            f"mean matching, using {outcome}, the models' variables and any other predictors that best told of "
+            f"the gaps (at most {MOST_HELPERS}), and pooled by Rubin's rules with Barnard and Rubin's degrees of "
+            "freedom."
         )
     for smaller, larger, tested, scored in fits.extensions:
         ways = []
         if tested:
             ways.append("by a test of its new terms")
         if scored:
-            ways.append("by paired differences in AUC, Brier score and net benefit")
+            at = "the smaller one's quartiles of risk"
+            if facts.thresholds:
+                at = listing(f"{each:g}" for each in facts.thresholds)
+            ways.append(f"by paired differences in AUC, Brier score and net benefit at {at}")
         if ways:
             sentences.append(f"The {larger} was compared with the {smaller}, which it extends, {' and '.join(ways)}.")
     return sentences

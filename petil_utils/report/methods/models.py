@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...models.meta import STACK_ROWS
 from ...validation.candidates import Candidate
 from ..facts import Facts
 from ..words import count, listing
@@ -136,6 +137,8 @@ def meta(facts: Facts, cite: Citations) -> list[str]:
             f"Its kernel and neighbour models learned from a stratified sample of at most {built.kernel_rows:,} "
             "patients."
         )
+    if any(each.timed and each.rows > STACK_ROWS for each in facts.validations):
+        sentences.append(f"The stack's own support vector machine learned from at most {STACK_ROWS:,}.")
     return sentences
 
 

@@ -41,6 +41,18 @@ def predictions(facts: Facts, cite: Citations) -> list[str]:
 def output(facts: Facts, cite: Citations) -> list[str]:
     if not facts.validations:
         return []
+    sentences = _own_calls(facts)
+    if facts.thresholds:
+        sentences = [
+            f"Each model gives a risk, and calls a patient positive at {facts.thresholds[0]:g} or more, the threshold "
+            "that the study file states."
+        ]
+    if facts.risk_cuts:
+        sentences.append(f"The study file cuts the risk groups at {listing(f'{cut:g}' for cut in facts.risk_cuts)}.")
+    return sentences
+
+
+def _own_calls(facts: Facts) -> list[str]:
     text = "Each model gives a risk, and calls a patient positive above the average risk of its training patients"
     exceptions = []
     if facts.petil:
@@ -55,12 +67,18 @@ def output(facts: Facts, cite: Citations) -> list[str]:
 def new_patients(facts: Facts, cite: Citations) -> list[str]:
     if not facts.validations:
         return []
-    return [
-        "The models are saved in full in the file model.petil, which is kept apart from this report.",
+    sentences = [
+        "All the models are saved in a private file, which is kept apart from this report.",
         "For a new patient, 'petil predict' fills any missing predictor from the others, lists what it filled, and "
         "gives the range of risks that the missing values allow. It also lists any value outside the range of the "
         "development patients, and gives no risk to a patient with no predictor.",
     ]
+    if facts.handed_on:
+        sentences.append(
+            f"The report gives {listing(facts.handed_on)} in full, as a calculator, and in a model file that holds no "
+            "patient's data. In those two, a missing predictor takes its median or commonest level."
+        )
+    return sentences
 
 
 def computation(facts: Facts, cite: Citations) -> list[str]:

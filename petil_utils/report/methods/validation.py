@@ -93,6 +93,12 @@ def measures(facts: Facts, cite: Citations) -> list[str]:
         f"The risks were judged by {_named(RISKS, found)}, and by smoothed calibration curves.",
         "Each candidate's AUC was compared with the final model's by their difference in the same patients.",
     ]
+    if any(each.censoring for each in facts.validations):
+        sentences.append(
+            "Expected risk is the mean over all patients. The intercept is that of a logistic "
+            "model with its slope held "
+            "at one, in those whose outcome is known, so the two can lean opposite ways by chance."
+        )
     targets_of: dict[str, list[str]] = {}
     for each in facts.validations:
         for target, kind in each.slopes.items():

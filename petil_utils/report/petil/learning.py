@@ -65,12 +65,14 @@ def verdict(summary: pd.DataFrame, majority: float) -> list[str]:
         sentences.append("That lead is less than one standard deviation over folds.")
     if np.ptp(accuracy) < spread.mean():
         sentences.append("The classifiers differ by less than the folds do, so these curves cannot rank them.")
-    sentences.append(_second_half(best, summary.loc[best, "Gain"]))
+    sentences.append(_second_half(best, summary.loc[best, "Gain"], spread[best]))
     return sentences
 
 
-def _second_half(classifier: str, gain: float) -> str:
+def _second_half(classifier: str, gain: float, spread: float) -> str:
     change = f"{classifier}'s held-out accuracy changed by {fixed(gain)} with the second half of the patients"
+    if WORTH_MORE < gain < spread:
+        return f"{change}, which is less than the folds vary by, so the curve cannot show whether more would help."
     if gain > WORTH_MORE:
         return f"{change}, so more may help."
     return f"{change}, which gives little sign that more would help."

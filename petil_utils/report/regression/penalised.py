@@ -9,13 +9,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...analysis import Analysis
+from ...models.formula import by_term
 from ...models.regression import Equation
 from ...models.term_layers import Segments
 from ...models.terms import code_terms, column_names
 from ...validation.candidates import own_label
 from ...validation.declared import Declared
 from .. import plots
-from ..equation import by_term, column_meanings, equations_of
+from ..equation import column_meanings, equations_of
 from ..names import colour, model_name
 from ..show import panels, wrap
 from ..words import capital, count, figures, fixed, listing, precise
@@ -84,7 +85,8 @@ def default_curves(analysis: Analysis, outcome: str) -> dict[str, pd.Series]:
         return {}
     recorded = analysis.plans[outcome].sample.X
     curves = {}
-    for layer, coef in by_term(equations_of(analysis, outcome, name)[0]):
+    equation, *_ = equations_of(analysis, outcome, name)
+    for layer, coef in by_term(equation.terms, equation.coef):
         if isinstance(layer, Segments) and len(coef) > 1 and recorded.dtypes.iloc[layer.source] != "category":
             column = recorded.iloc[:, layer.source]
             heights = np.r_[0, np.cumsum(coef * np.diff(layer.knots))]

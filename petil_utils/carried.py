@@ -1,0 +1,186 @@
+"""A saved model at another hospital, with that hospital's table: what `petil validate` opens."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .analysis import open_study, work_for
+from .appraisal import Appraisal, Predictions
+from .cohort.data import Data
+from .cohort.load import load_elsewhere
+from .errors import InputError
+from .models.saved import SavedModel, load_model, named_outputs
+from .parsing import overridden
+from .stats.association import codes
+from .study import SECTIONS, Study
+from .travel import Recorded, codebook, columns_needed, how_recorded, models_used
+from .validation.candidates import CANDIDATES
+from .validation.plan import sample_of
+from .validation.targets import Sample, Target
+from .work import Work
+
+COHORT = "External cohort"
+CHOICES = ("table", "model", "only")  # settings that say what to validate, and are no keys of a study file
+OF_THE_STUDY = {  # the settings that change the study. The rest say how the table is read
+    *("title", "simulated", "seed", "subgroups", "describe", "repeated_ids", "confirmed", "protocol"),
+    *("threshold", "risk_groups"),
+}
+NAMING = {
+    "outcome": "--set outcome=COLUMN --set outcome.positive=VALUE",
+    "death": "--set survival.time=COLUMN --set survival.event=COLUMN --set survival.unit=days",
+    "recurrence": "--set recurrence.time=COLUMN --set recurrence.event=COLUMN --set recurrence.unit=days",
+}
+
+
+class Carried(Appraisal):
+    """A saved model and one table to validate it in.
+
+    Attributes
+    ----------
+    model : what the model file holds.
+    used : for each outcome, the name of the model that the findings are about.
+    data : the table's patients, as the one cohort in ``data.external``.
+    """
+
+    def __init__(
+        self, model: SavedModel, used: dict[str, str], data: Data, work: Work, like: str | None = None
+    ) -> None:
+        super().__init__(data, work)
+        self.model = model
+        self.used = used
+        self.like = like  # the study's external cohort whose names and codes the table has
+        self.name = next(iter(data.external))
+
+    @property
+    def targets(self) -> list[Target]:
+        return [each for outcome in self.used for each in self.targets_of(outcome) if each.outcome == outcome]
+
+    def targets_of(self, outcome: str) -> tuple[Target, ...]:
+        """All that the layers of an outcome's models predict. In format 1, one model served two outcomes."""
+        return tuple(map(Target.of_suffix, self.model.by_outcome[outcome].targets))
+
+    @property
+    def model_labels(self) -> dict[str, str]:
+        labels = {name: name for part in self.model.parts for name in part.models}
+        labels |= {each.name: each.label for each in CANDIDATES if each.name in labels}
+        for part in self.model.parts:
+            labels |= part.record.labels if part.record else {}
+        return labels
+
+    def final_name(self, outcome: str) -> str:
+        return self.used[outcome]
+
+    def is_recommended(self, outcome: str) -> bool:
+        return False
+
+    def _predict(self, outcome: str, X: pd.DataFrame) -> Predictions:
+        part = self.model.by_outcome[outcome]
+        inputs = part.inputs(codes(X.reindex(columns=list(self.model.variables))))
+        targets = self.targets_of(outcome)
+        if self.study.threshold:
+            part = part.deciding_at(self.study.threshold[0])
+        return {name: named_outputs(layer(inputs).round(12), targets) for name, layer in part.models.items()}
+
+    def _unimputed(self, outcome: str, model: str) -> list[str]:
+        return [name for name in columns_needed(self.model, {outcome: model}) if name not in self.data.predictors]
+
+    def sample(self, outcome: str) -> Sample:
+        """The patients who have an outcome recorded, with their gaps filled as the model fills them."""
+        part = self.model.by_outcome[outcome]
+        cohort = self.data.external[self.name].having(outcome)
+        recorded = cohort.values.reindex(columns=list(self.model.variables))
+        completed = recorded.iloc[:, : part.predictors].copy()
+        for name, values in zip(list(completed), part.inputs(codes(recorded)).T):
+            if completed[name].dtype == "category":
+                values = pd.Categorical.from_codes(values.astype(int), dtype=completed[name].dtype)
+            completed[name] = values
+        targets = tuple(target for target in self.external_scores(self.name) if target.outcome == outcome)
+        return replace(sample_of(cohort, outcome, self.data), X=completed, recorded=recorded, targets=targets)
+
+
+def open_models(study: str, settings: Iterable[str] | str = ()) -> Appraisal:
+    """A study, as ``open_study`` opens it, or else a model file with the table to validate it in.
+
+    Examples
+    --------
+    >>> open_models("model.petil", ["table=our_patients.xlsx", "sheet=Data"])  # doctest: +SKIP
+    """
+    if not str(study).lower().endswith(".petil"):
+        return open_study(study, settings)
+    model, used, data, like = read_carried(
+        Path(study).expanduser(), [settings] if isinstance(settings, str) else settings
+    )
+    return Carried(model, used, data, work_for(data), like)
+
+
+def read_carried(path: Path, settings: Iterable[str]) -> tuple[SavedModel, dict[str, str], Data, str | None]:
+    """The model, its models in use, the table's patients, and the cohort that the table was read like."""
+    model = load_model(path)
+    by_key = [(setting.partition("=")[0].partition(".")[0], setting) for setting in settings]
+    choices = {key: setting.partition("=")[2] for key, setting in by_key if key in CHOICES}
+    if "table" not in choices:
+        raise InputError("Say which table to validate the model in, with the setting table=PATH.")
+    of_study = OF_THE_STUDY if model.origin else {*OF_THE_STUDY, *SECTIONS.values()}
+    study_settings = [setting for key, setting in by_key if key in of_study]
+    table_settings = [setting for key, setting in by_key if key not in (*of_study, *CHOICES)]
+
+    used = models_used(model, choices.get("model"), choices.get("only"))
+    if not model.origin:
+        named = {key for key, _ in by_key}
+        used = _named_outcomes(used, named, path)
+    recorded = how_recorded(model, Path(choices["table"]), table_settings)
+    study = _study(model, used, recorded, study_settings)
+    study._path = Path.cwd() / path.name
+    data = load_elsewhere(study, model.origin.statuses if model.origin else {})
+    data.cautions[:0] = _cautions(model, recorded)
+    return model, used, data, recorded.like
+
+
+def _named_outcomes(used: dict[str, str], keys: set[str], path: Path) -> dict[str, str]:
+    named = {outcome: name for outcome, name in used.items() if SECTIONS[outcome] in keys}
+    if not named:
+        ways = "; or ".join(NAMING[outcome] for outcome in used)
+        raise InputError(
+            f"{path.name} is from an earlier PETIL, and does not say what its outcome is. Name it: {ways}."
+        )
+    return named
+
+
+def _study(model: SavedModel, used: dict[str, str], recorded: Recorded, settings: list[str]) -> Study:
+    """A study whose one external cohort is the table. What the models in use do not take is only described."""
+    variables = {name: entry.model_dump(exclude_defaults=True) for name, entry in codebook(model).items()}
+    part = model.parts[0]
+    needed = [name for name in columns_needed(model, used) if name in list(variables)[: part.predictors]]
+    needed = needed or list(variables)[:1]  # a study must have a predictor, even if its model takes none
+    horizons = {Target.of_suffix(target).years for each in model.parts for target in each.targets} - {None}
+
+    content: dict[str, Any] = dict(model.origin.study) if model.origin else {}
+    content |= {
+        "title": f"External validation: {model.title}",
+        "simulated": model.simulated,
+        "data": recorded.source.path,
+        "id": model.id,
+        "horizons": list(horizons) or [1],
+        "predictors": {name: variables[name] for name in needed},
+        "describe": content.get("describe", {})
+        | {name: each for name, each in variables.items() if name not in needed},
+        "validation": {COHORT: recorded.source},
+    }
+    study = overridden(Study, content, settings, "--set")
+    ordered = [*variables, *(name for name in study.describe if name not in variables)]
+    study.describe = {name: study.describe[name] for name in ordered if name in study.describe}
+    return study
+
+
+def _cautions(model: SavedModel, recorded: Recorded) -> list[str]:
+    cautions = []
+    if recorded.learned_from:
+        cautions.append("The model learned from this very file, so these figures flatter it and are no validation.")
+    if model.simulated:
+        cautions.append("The model was fitted to simulated data.")
+    return cautions

@@ -1,0 +1,81 @@
+"""`petil validate`: chapter 14 for a saved model and another hospital's table, and an update if one is asked for."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ..carried import NAMING, Carried, read_carried
+from ..cluster import versions
+from ..cohort.sources import sha256
+from ..errors import InputError
+from ..models.saved import save_model
+from ..report import findings
+from ..report.chapters import EXTERNAL, UPDATE, released
+from ..report.updating import updated_model, updatings
+from ..work import Work
+from .chapters import Inputs, Options, execute_all, export, failures_traced, prune, read_sources, tell
+from .leaks import refuse_ids
+from .private import write_external_risks
+from .publish import Destination
+
+OF_A_STUDY = "01_eda.html"  # every report of `petil run` has it
+
+
+def validate_model(
+    model: Path, table: Path, out: Path, settings: list[str] | None = None, update: bool = False, jobs: int = 1
+) -> dict[str, Any]:
+    """Write the report to ``out``, and the patients' risks and any updated model beside it. Returns the results."""
+    settings = [*(settings or []), f"table={table.expanduser().resolve()}"]
+    saved, used, data, like = read_carried(model, settings)
+    destination = Destination(out)
+    _refuse_to_replace(destination, model, table)
+    with destination.claimed(), failures_traced(destination):
+        carried = Carried(saved, used, data, Work(destination.private / "cache", jobs), like)
+        _refuse_unscorable(carried, table)
+        tell(f"{table.name}: {len(data.cohort):,} patients" + (f", read as the study read {like}" if like else ""))
+        for caution in data.cautions:
+            tell(f"Caution: {caution}")
+        chapters = [EXTERNAL]
+        if update:
+            chapters.append(UPDATE)
+            _update(carried, destination.staged_private / "model.petil")
+
+        made_from = {"model_sha256": sha256(model), "table_sha256": sha256(table.expanduser()), "versions": versions()}
+        sources = read_sources([released()[chapter] for chapter in chapters], data.study)
+        inputs = Inputs(str(model.resolve()), model.name, settings, sha256(model))
+        folders = execute_all(inputs, carried, sources, Options(jobs))
+        results = export(carried, folders, destination.staged_public, provenance=made_from)
+        refuse_ids(destination.staged_public, data)
+        write_external_risks(carried, destination.staged_private)
+        destination.publish()
+        prune(carried.work, folders)
+    return results
+
+
+def _refuse_to_replace(destination: Destination, model: Path, table: Path) -> None:
+    for path in (model, table):
+        if destination.would_replace(path) or path.resolve() == destination.private / "model.petil":
+            raise InputError(f"Writing to {destination.public} would replace {path}. Choose another --out.")
+    if destination.would_replace(destination.public / OF_A_STUDY):
+        raise InputError(
+            f"{destination.public} holds a study's report, which this would replace. Choose another --out."
+        )
+
+
+def _refuse_unscorable(carried: Carried, table: Path) -> None:
+    if carried.external_scores(carried.name):
+        return
+    columns = ", ".join(f"'{column}'" for column in dict.fromkeys(carried.study.outcome_columns))
+    raise InputError(
+        " ".join(findings.not_scored(carried, carried.name)).replace(carried.name, table.name)
+        + f" The model reads its outcome from {columns}. If yours are named otherwise, say so, as with "
+        + f"{NAMING[carried.outcomes[0]]}."
+    )
+
+
+def _update(carried: Carried, path: Path) -> None:
+    updates, obstacles = updatings(carried)
+    if not updates:
+        raise InputError(" ".join([*obstacles, "Run it without --update."]))
+    save_model(updated_model(carried, updates), path)
