@@ -24,7 +24,7 @@ from .validation.plan import sample_of
 from .validation.targets import Sample, Target
 from .work import Work
 
-COHORT = "External cohort"
+COHORT = "the validation cohort"
 CHOICES = ("table", "model", "only")  # settings that say what to validate, and are no keys of a study file
 OF_THE_STUDY = {  # the settings that change the study. The rest say how the table is read
     *("title", "simulated", "seed", "subgroups", "describe", "repeated_ids", "confirmed", "protocol"),

@@ -10,7 +10,7 @@ import argparse
 import joblib
 import pandas as pd
 
-from . import inference, performance
+from . import inference, performance, risks
 from .scenarios import SCENARIOS, SIZES, Scenario
 
 FAMILIES = {
@@ -19,6 +19,7 @@ FAMILIES = {
     "centres": performance.centres,
     "time": inference.over_time,
     "ratios": inference.ratios,
+    "risks": risks.risks,
 }
 FINAL = "Final model's AUC"
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ..stats.metrics import Z95, Metric, log_cumulative_hazard, log_odds
+from ..stats.metrics import Z95, log_cumulative_hazard, log_odds
 from .incidence import Incidence, WithCalls
 from .layers import Above, Beside, Chain, Inputs, Layer, Linear, Rising, Sigmoid
 from .term_layers import Levels, Logarithm, Number, Product, Segments, Spline, Terms
@@ -75,13 +75,20 @@ class Formula:
             return expit([log_odds(risks) - half, log_odds(risks) + half])
 
         sums = np.column_stack([each(columns) for each in self.sums])
-        score = log_cumulative_hazard(risks)
+        score = self._log_hazards(sums)
         variance = np.zeros(risks.shape)
         for nudge, own in zip(NUDGE * np.eye(len(self.sums)), variances):
-            slope = (log_cumulative_hazard(self.incidence(sums + nudge)) - score) / NUDGE
+            slope = (self._log_hazards(sums + nudge) - score) / NUDGE
             variance += slope**2 * own
         half = Z95 * np.sqrt(variance)
         return -np.expm1(-np.exp(np.minimum([score - half, score + half], 50)))
+
+    def _log_hazards(self, sums: np.ndarray) -> np.ndarray:
+        """The complementary log-log of the risks. With one cause it stays exact where a risk rounds to one."""
+        assert self.incidence
+        if self.competes:
+            return log_cumulative_hazard(self.incidence(sums))
+        return sums + log_cumulative_hazard(self.incidence(np.zeros((1, 1))))
 
 
 def _flattened(layer: Layer) -> Iterator[Layer]:

@@ -44,7 +44,7 @@ def show(analysis: Appraisal, name: str, target: Target, evidence: Evidence, whe
     if not truth.both_classes:
         return {}
     counts = {threshold: per_hundred(truth, risk, threshold) for threshold in thresholds(analysis, evidence)}
-    say(decision_sentence(analysis, target, counts, where))
+    say(decision_sentence(analysis, target, truth, counts, where))
     table(f"{name}_decisions", *decisions_table(analysis, target, truth, counts, where))
     numbers: dict[str, Any] = {"decisions": {f"{threshold:g}": own for threshold, own in counts.items()}}
     if not analysis.study.risk_groups:
@@ -92,7 +92,9 @@ def decisions_table(
     return pd.DataFrame(rows), caption
 
 
-def decision_sentence(analysis: Appraisal, target: Target, counts: dict[float, Counts], where: str) -> str:
+def decision_sentence(
+    analysis: Appraisal, target: Target, truth: Truth, counts: dict[float, Counts], where: str
+) -> str:
     """The first threshold, which is the study's decision."""
     threshold, own = next(iter(counts.items()))
     treated, needlessly, missed = (fixed(own[key], 0) for key in ("treated", "needlessly", "missed"))
@@ -100,6 +102,9 @@ def decision_sentence(analysis: Appraisal, target: Target, counts: dict[float, C
         f"Acting on a risk of {target_name(analysis, target)} of {threshold:g} or more would treat {treated} of every "
         f"100 patients {where}, {needlessly} of them needlessly, and would miss {missed} who have the outcome."
     )
+    everyone = per_hundred(truth, np.ones(len(truth.y)), threshold)["net_benefit"]
+    if own["net_benefit"] <= max(everyone, 0) + 1e-9:
+        text += f" By net benefit, that is no better than treating {'everyone' if everyone > 0 else 'no one'}."
     if not analysis.study.threshold:
         text += " The study states no threshold, so this one is merely the observed risk, and no clinical judgement."
     return text

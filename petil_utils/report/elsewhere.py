@@ -79,7 +79,7 @@ def case_mix(analysis: Appraisal) -> tuple[pd.DataFrame, str]:
         decimals |= {name: each.decimals for name, each in origin.summaries.items()}
         caption = "Characteristics of the development patients and of each external cohort."
     for name, cohort in analysis.data.external.items():
-        columns[titled(name, len(cohort))] = summarise(cohort.values, decimals)
+        columns[titled(capital(name), len(cohort))] = summarise(cohort.values, decimals)
     names = [name for summaries in columns.values() for name in summaries if name in analysis.data.variables]
     return side_by_side(columns, list(dict.fromkeys(names)), analysis.label), caption
 
@@ -89,14 +89,15 @@ def then_and_now(analysis: Appraisal, cohort: str, evidence: dict[Target, Eviden
     records = {outcome: _record(analysis, outcome) for outcome in {target.outcome for target in evidence}}
     rows = []
     for target, each in evidence.items():
-        found: dict[str, tuple[int, float, Any]] = {}
+        found: list[tuple[str, int, float, Any]] = []
         if own := records[target.outcome]:
-            found["Held out"] = (own.patients, own.observed[target.name], own.performance[target.name][each.final])
-        found["Here"] = (len(each.truth.y), each.truth.observed, each.performance[each.final])
-        for place, (patients, observed, metrics) in found.items():
+            held_out = own.performance[target.name][each.final]
+            found.append(("Development, held out", own.patients, own.observed[target.name], held_out))
+        found.append((capital(cohort), len(each.truth.y), each.truth.observed, each.performance[each.final]))
+        for position, (place, patients, observed, metrics) in enumerate(found):
             row = {
-                "Outcome": target_title(analysis, target) if place == next(iter(found)) else "",
-                "Patients": f"{cohort if place == 'Here' else 'Development, held out'} (n={patients:,})",
+                "Outcome": "" if position else target_title(analysis, target),
+                "Patients": f"{place} (n={patients:,})",
                 "Observed risk": fixed(observed, 3),
             }
             rows.append(row | {METRICS[key]: metric_text(key, metrics[key]) for key in COMPARED})

@@ -53,13 +53,13 @@ def columns_meaning(model: SavedModel, used: dict[str, str]) -> str:
     for outcome, name in used.items():
         heading = "risk" if outcome == "outcome" else f"risk_{outcome}"
         label = event_label(model, outcome)
-        sentences.append(f"{heading} is of {label} by {model_label(model, outcome, name)}")
+        sentences.append(f"{heading}: {label}, from {model_label(model, outcome, name)}")
     cut = "above the average risk"
     if {"petil", "meta"} & set(used.values()):
         cut = "by the model's own threshold or vote"
     if stated := threshold(model):
         cut = f"at a risk of {stated:g} or more"
-    return f"{'; '.join(sentences)}; class is 1 {cut}"
+    return f"{'; '.join(sentences)}; class: 1 {cut}"
 
 
 def cautions(model: SavedModel, used: dict[str, str]) -> list[str]:

@@ -31,3 +31,8 @@ def test_intervals_in_an_external_cohort_cover_under_censoring():
 def test_risks_over_time_and_ratios_cover(family, studies):
     checks, _ = coverage(family, studies, ("censored", 100, True))
     assert 0.91 < checks["covers"].mean() < 0.99
+
+
+def test_the_interval_of_a_patients_risk_covers():
+    _, covered = coverage("risks", 30, ("binary", 100, True), ("competing", 100, True))
+    assert covered.between(0.87, 0.99).all()

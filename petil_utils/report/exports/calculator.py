@@ -43,7 +43,8 @@ def write_calculator(model: SavedModel, regressions: list[FinalRegression], path
         "z": Z95,
         "nudge": NUDGE,
     }
-    script = (files(__package__) / "templates" / "calculator.js").read_text(encoding="utf-8")
+    templates = files(__package__) / "templates"
+    script = "\n".join((templates / name).read_text(encoding="utf-8") for name in ("risks.js", "calculator.js"))
     render(
         "calculator.html",
         path,
@@ -73,7 +74,7 @@ def _field(regression: FinalRegression, name: str, position: int, seen: np.ndarr
 
 
 def _arithmetic(regression: FinalRegression, part: Part) -> dict[str, Any]:
-    """All that calculator.js needs for one outcome. Variables go by their positions in the codebook."""
+    """All that risks.js needs for one outcome. Variables go by their positions in the codebook."""
     formula = regression.formula
     taken = part.columns_used(regression.name)
     used = np.unique(taken)

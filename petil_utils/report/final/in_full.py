@@ -113,7 +113,7 @@ def predictors_table(model: FinalRegression) -> Table:
         spread = model.spreads[name]
         span = [model.shown(name, value) for value in spread.span]
         gap = model.shown(name, spread.usual) if name in model.analysis.data.predictors else "No risk is given"
-        seen = listing(span) if model.levels(name) else " to ".join(span)
+        seen = "; ".join(span) if model.levels(name) else " to ".join(span)
         rows.append((model.analysis.label(name, unit=True), seen, gap))
     caption = (
         f"The predictors of {model.title}. Ranges are widened to round numbers. In the calculator and the shareable "

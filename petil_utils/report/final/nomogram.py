@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import textwrap
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import TextToPath
 
 from ..names import colour, target_title
-from ..show import panels, wrap
+from ..show import WIDTH, panels, wrap
 from ..words import listing
 from .points import MOST_CONDITIONS, Line, Points, risks_at, totals_shown
 from .regression import FinalRegression
 
 RISKS = (0.5, 0.1, 0.9, 0.3, 0.7, 0.2, 0.8, 0.4, 0.6, 0.05, 0.95, 0.02, 0.01, 0.99)  # as there is room, in this order
 LEFT, RIGHT = -46, 108  # the edges of the drawing, in points
-LETTER = 1.15  # the width of a character, in points
+TITLE_WIDTH = 36  # in points
 TICK = 0.1  # of the height of a row
 SIZE = 7
 
@@ -49,15 +53,32 @@ def nomogram(model: FinalRegression, points: Points, competing: bool = False) ->
         row = len(points.lines) + 1
         _rule(ax, row, "Total points", totals * 100 / totals[-1], [f"{total:g}" for total in totals], "0.1")
         for below, (title, risk) in enumerate(risks.items(), row + 1):
-            _rule(ax, below, wrap(f"Risk: {title}", 34), *_risk_marks(risk), "0.1")
+            _rule(ax, below, _fitted(f"Risk: {title}", 2), *_risk_marks(risk), "0.1")
     return fig, _caption(model, points, competing)
 
 
 def _title(model: FinalRegression, line: Line) -> str:
     label = model.analysis.label(line.variable, unit=True)
     if line.condition:
-        return f"{wrap(label, 34, 1)}\n{wrap(line.condition, 34, 1)}"
-    return wrap(label, 34)
+        return f"{_fitted(label, 1)}\n{_fitted(line.condition, 1)}"
+    return _fitted(label, 2)
+
+
+def _width(text: str) -> float:
+    """In the nomogram's points."""
+    width, _, _ = TextToPath().get_text_width_height_descent(text, FontProperties(size=SIZE), ismath=False)
+    return width / 72 / (WIDTH - 0.2) * (RIGHT - LEFT)
+
+
+def _fitted(title: str, lines: int) -> str:
+    """A title in the room to the left of its line."""
+    for letters in range(40, 10, -2):
+        wrapped = textwrap.wrap(title, letters, max_lines=lines, placeholder="…")
+        if lines == 1 and len(title) > letters:
+            wrapped = [f"{title[: letters // 2]}…{title[-letters // 2 :]}"]  # a condition ends with its value
+        if all(_width(line) <= TITLE_WIDTH for line in wrapped):
+            break
+    return "\n".join(wrapped)
 
 
 def _risk_marks(risk: np.ndarray) -> tuple[np.ndarray, list[str]]:
@@ -75,12 +96,12 @@ def _risk_marks(risk: np.ndarray) -> tuple[np.ndarray, list[str]]:
 
 def _rule(ax: Axes, row: int, title: str, xs: np.ndarray, labels: list[str], color: str) -> None:
     """A line with its marks. A label goes above if it fits, or else below, and is moved along if it must be."""
-    ax.text(LEFT, row, title, va="center", size=SIZE + 0.5, linespacing=1.0)
+    ax.text(LEFT, row, title, va="center", size=SIZE, linespacing=1.0)
     ax.plot([xs.min(), xs.max()], [row, row], color=color, lw=1.1, solid_capstyle="projecting")
-    taken = {-1: -7.0, 1: -7.0}  # how far the labels reach, above and below
+    taken = dict.fromkeys((-1, 1), LEFT + TITLE_WIDTH + 2.0)  # how far the labels reach, above and below
     for position in np.argsort(xs.round(6), kind="stable"):
         x = xs[position]
-        half = LETTER * len(labels[position]) / 2
+        half = _width(labels[position]) / 2
         wanted = min(x, RIGHT - half)
         side = -1 if taken[-1] <= max(wanted - half, taken[1]) else 1
         centre = max(wanted, taken[side] + half)

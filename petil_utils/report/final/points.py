@@ -22,7 +22,8 @@ from .regression import FinalRegression, Patient
 MOST_LINES = 26  # of predictors, which fill a page
 MOST_CONDITIONS = 8  # lines for one interaction
 SMALLEST_TURN = 3  # points. A curve that turns back by less stays on one line
-LABEL_GAP = 9  # points between the values that are marked on a line
+LABEL_GAP = 7  # points between the values that are marked on a line
+INTERPOLATION_ERROR = 0.5  # points
 
 Part = list[tuple[Layer, np.ndarray]]  # some terms, with their coefficients
 
@@ -34,15 +35,22 @@ class Line:
     variable: str
     condition: str  # as in 'if Grade is 3'
     labels: list[str]
+    values: np.ndarray
     points: np.ndarray
     if_missing: float | None = None
+
+    def at(self, positions: list[int]) -> Line:
+        """With only some of its values."""
+        labels = [self.labels[position] for position in positions]
+        return replace(self, labels=labels, values=self.values[positions], points=self.points[positions])
 
 
 @dataclass(repr=False)
 class Points:
     """The sum is ``at_zero`` plus ``per_point`` times the total points."""
 
-    lines: list[Line]
+    lines: list[Line]  # as they are drawn
+    listed: list[Line]  # as they are tabled
     left_out: list[str]  # predictors that are taken at their usual values
     at_zero: float
     per_point: float
@@ -62,7 +70,8 @@ def points_of(model: FinalRegression, total: Sum) -> Points:
 
     drawn: dict[tuple[str, ...], list[Line]] = {}
     for names in sorted(scales, key=lambda names: -round(spans[names], 9)):
-        lines = [each for line in scales[names] for each in _marked(model, _scaled(line, lowest[names], per_point))]
+        scales[names] = [_scaled(line, lowest[names], per_point) for line in scales[names]]
+        lines = [each for line in scales[names] for each in _marked(model, line)]
         if spans[names] > 1e-9 and (not drawn or len(lines) + sum(map(len, drawn.values())) <= MOST_LINES):
             drawn[names] = lines
 
@@ -72,7 +81,8 @@ def points_of(model: FinalRegression, total: Sum) -> Points:
     at_zero += sum(_value(parts[names], usual).item() for names in held)
     left_out = dict.fromkeys(name for names in held for name in names if spans[names] > 1e-9)
     lines = [line for names in scales for line in drawn.get(names, [])]
-    return Points(lines, list(left_out), at_zero, per_point, sum(spans[names] for names in drawn) / per_point)
+    listed = [_tabled(model, line) for names in scales if names in drawn for line in scales[names]]
+    return Points(lines, listed, list(left_out), at_zero, per_point, sum(spans[names] for names in drawn) / per_point)
 
 
 def _parts(model: FinalRegression, total: Sum) -> dict[tuple[str, ...], Part]:
@@ -109,7 +119,13 @@ def _lines(model: FinalRegression, names: tuple[str, ...], part: Part) -> list[L
     lines = []
     for condition, held in conditions.items():
         patients = [held | {along: value} for value in grids[along].values()]
-        line = Line(along, condition, list(grids[along]), _value(part, model.columns(patients)))
+        line = Line(
+            along,
+            condition,
+            list(grids[along]),
+            np.array(list(grids[along].values())),
+            _value(part, model.columns(patients)),
+        )
         if any(model.fitted.columns[leaf.source] not in names for term, _ in part for leaf in leaves(term)):
             line.if_missing = _value(part, model.columns([held | {along: np.nan}])).item()
         lines.append(line)
@@ -134,8 +150,8 @@ def _grid(model: FinalRegression, name: str, part: Part) -> dict[str, float]:
 
     # Steps are finer below the median and the quartiles, since a skewed number does most of its work there.
     ends = [high, *(value for value in spread.percentiles[1:-1] if low < value < low + (high - low) / 5)]
-    locator = MaxNLocator(24, steps=[1, 2, 5, 10], integer=spread.whole)
-    values = np.concatenate([np.asarray(locator.tick_values(low, end)) for end in ends])
+    locators = [MaxNLocator(steps, steps=[1, 5, 10], integer=spread.whole) for steps in (12, 50)]
+    values = np.concatenate([np.asarray(locator.tick_values(low, end)) for locator in locators for end in ends])
     values = np.unique([float(f"{value:.10g}") + 0.0 for value in (low, high, *values) if low <= value <= high])
     labels = [f"{value:.7g}" for value in values]
     if floor == low > spread.span[0]:
@@ -165,12 +181,22 @@ def _marked(model: FinalRegression, line: Line) -> Iterator[Line]:
     for start, end in pairwise(_turns(line.points)):
         kept = [start, end]
         for position in sorted(range(start + 1, end), key=lambda position: _roughness(line.labels[position])):
-            room = max(LABEL_GAP, 1.4 * len(line.labels[position]) + 2) * 0.75
+            room = max(LABEL_GAP, len(line.labels[position]) + 2)
             if np.abs(line.points[kept] - line.points[position]).min() >= room:
                 kept.append(position)
-        kept.sort()
-        if_missing = line.if_missing if end == len(line.points) - 1 else None
-        yield replace(line, labels=[line.labels[k] for k in kept], points=line.points[kept], if_missing=if_missing)
+        yield line.at(sorted(kept))
+
+
+def _tabled(model: FinalRegression, line: Line) -> Line:
+    """The values that are marked, and as many more as make it safe to interpolate."""
+    if model.levels(line.variable):
+        return line
+    is_kept = np.isin(line.values, np.concatenate([each.values for each in _marked(model, line)]))
+    while True:
+        errors = np.abs(np.interp(line.values, line.values[is_kept], line.points[is_kept]) - line.points)
+        if errors.max() <= INTERPOLATION_ERROR:
+            return line.at(np.flatnonzero(is_kept).tolist())
+        is_kept[errors.argmax()] = True
 
 
 def _roughness(label: str) -> tuple[int, int]:
@@ -214,9 +240,9 @@ def totals_shown(points: Points, steps: int) -> np.ndarray:
 
 
 def points_table(model: FinalRegression, points: Points, suffix: str = "") -> Table:
-    """The points of each value that the nomogram marks."""
+    """The points of each level, and of enough values of each number."""
     rows: dict[tuple[str, str], float] = {}
-    for line in points.lines:
+    for line in points.listed:
         title = f"{model.analysis.label(line.variable, unit=True)} {line.condition}".strip()
         rows |= {(title, label): value for label, value in zip(line.labels, line.points)}
         if line.if_missing is not None:
@@ -237,9 +263,9 @@ def totals_table(model: FinalRegression, points: list[Points]) -> Table:
         risks = risks_at(model, event.sums(totals))
         caption = f"The risk for each total of points, by {model.title}."
     else:
-        others = totals_shown(competing[0], 5) if competing[0].lines else np.zeros(1)
+        others = totals_shown(competing[0], 8) if competing[0].lines else np.zeros(1)
         columns = {
-            f"{other:g} competing points": risks_at(model, event.sums(totals), competing[0].sums(totals * 0 + other))
+            f"{other:g} competing": risks_at(model, event.sums(totals), competing[0].sums(totals * 0 + other))
             for other in others
         }
         risks = pd.DataFrame({title: each.iloc[:, -1] for title, each in columns.items()})
