@@ -83,6 +83,7 @@ class Study(Strict):
     models: dict[ModelName, ModelEntry] = Field({}, max_length=MAX_MODELS)
     threshold: Annotated[list[Risk], OneOrMore] = Field([], max_length=5)
     risk_groups: RiskGroups | None = None
+    min_cell: int = Field(0, ge=0, le=100)
     compare: Values = []
     final: str | dict[str, str] | None = None
     validate_by: ValidateBy | None = None

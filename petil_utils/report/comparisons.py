@@ -19,7 +19,7 @@ from ..validation.targets import Target
 from . import findings, plots
 from .evaluation import CALLS, DISCRIMINATION, FEWEST_EACH, RISKS, Metrics, measures_table
 from .names import colour, model_name, model_title, target_name, target_title
-from .show import PALETTE, panels, wrap
+from .show import MARK, panels, wrap
 from .words import capital, count, fixed, interval, listing, p_equals
 
 RANKS = ["No predictors", "The study's own", "Default regression", "Other regression", "Forest", "Most complex"]
@@ -199,7 +199,7 @@ def permutation_figure(analysis: Analysis, tests: dict[str, PermutationTest]) ->
     for ax, (outcome, test) in zip(axes, tests.items()):
         target = analysis.plans[outcome].targets[-1]
         ax.hist(test.shuffled["best"].dropna(), bins=15, color="0.7")
-        ax.axvline(test.observed["best"], color=PALETTE[1], lw=2)
+        ax.axvline(test.observed["best"], color=MARK, lw=2)
         ax.set(title=f"{wrap(target_title(analysis, target), 28)}\n{p_equals(test.p['best'])}", xlabel="Best AUC")
         accounts.append(
             f"For {target_name(analysis, target)}: {count(len(test.shuffled), 'shuffle')} of "
@@ -210,8 +210,8 @@ def permutation_figure(analysis: Analysis, tests: dict[str, PermutationTest]) ->
     axes[0].set_ylabel("Shuffles")
     caption = (
         "The best AUC after each shuffle of the outcome (grey) and on the real outcome "
-        "(orange). The test refits on one "
-        "round of folds, and over time at the longest horizon alone, so the orange line can differ from the AUC in the "
+        "(the dark line). The test refits on one "
+        "round of folds, and over time at the longest horizon alone, so that line can differ from the AUC in the "
         "tables. "
     )
     return fig, caption + " ".join(accounts)

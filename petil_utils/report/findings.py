@@ -260,8 +260,7 @@ def _other_counts(analysis: Appraisal, cohort: str, scored: Scored) -> str:
     on_everyone = np.sum(scored.predictions["petil"].called == scored.truth.y)
     return (
         f" PETIL's SVM, which has a threshold of its own, called {on_the_split} correctly when fitted to the training "
-        f"set of {len(train.y):,} (chapter 7), and {on_everyone} when fitted to all {len(analysis.sample.y):,} "
-        "(chapter 14)."
+        f"set of {len(train.y):,}, and {on_everyone} when fitted to all {len(analysis.sample.y):,}."
     )
 
 

@@ -10,8 +10,8 @@ from ..validation.folds import Fold
 from ..validation.targets import Target
 from .words import capital, count
 
-COLOURS = ["#555555", "#56b4e9", "#0173b2", "#de8f05", "#029e73", "#ca9161", "#cc78bc", "#d55e00"]
-SPARE_COLOURS = ["#332288", "#999933", "#882255", "#44aa99"]  # for baselines, and a user's own candidates
+COLOURS = ["#555555", "#56b4e9", "#0173b2", "#332288", "#029e73", "#999933", "#cc78bc", "#882255"]
+SPARE_COLOURS = ["#44aa99", "#aa4499", "#661100", "#111111"]  # for baselines, and a user's own candidates
 
 
 def model_name(analysis: Appraisal, model: str) -> str:

@@ -12,7 +12,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from ..stats.metrics import Truth
 from . import histograms
-from .show import PALETTE, wrap
+from .show import BY_OUTCOME, MARK, PALETTE, wrap
 
 GUIDE: dict[str, Any] = {"color": "0.55", "linestyle": "--", "linewidth": 0.8}
 THRESHOLDS = np.arange(1, 48) / 50
@@ -34,7 +34,7 @@ def distribution(ax: Axes, groups: dict[str, pd.Series], label: str) -> None:
     else:
         arrays = {name: values.to_numpy() for name, values in groups.items()}
         edges = histograms.shared_edges(list(arrays.values()))
-        for color, (name, values) in zip(PALETTE, arrays.items()):
+        for color, (name, values) in zip(BY_OUTCOME, arrays.items()):
             histograms.draw(ax, values, edges, color=color, label=name)
         ax.set_ylabel("%")
         number_axis(ax)
@@ -50,7 +50,7 @@ def _level_bars(ax: Axes, groups: dict[str, pd.Series], pooled: pd.Series) -> No
     for position, (name, values) in enumerate(groups.items()):
         percent = 100 * values.value_counts()[levels] / max(len(values), 1)
         offset = (position + 0.5) * thickness - 0.4
-        ax.barh(np.arange(len(levels)) + offset, percent, thickness, label=name, lw=0)
+        ax.barh(np.arange(len(levels)) + offset, percent, thickness, label=name, lw=0, color=BY_OUTCOME[position])
     lines = 2 if len(levels) < 5 else 1
     ax.set_yticks(range(len(levels)), [wrap(level, 14, lines) for level in levels], size=7)
     ax.set(xlabel="%", ylim=(len(levels) - 0.5, -0.5))
@@ -65,8 +65,8 @@ def number_axis(ax: Axes) -> None:
 
 
 def bars(ax: Axes, values: pd.Series, labels: Sequence[str], spread: Any = None, marked: Any = False) -> None:
-    """Horizontal bars from the top down. Those ``marked`` take the second colour."""
-    colors = np.where(np.broadcast_to(marked, len(values)), PALETTE[1], PALETTE[0]).tolist()
+    """Horizontal bars from the top down. Those ``marked`` are dark."""
+    colors = np.where(np.broadcast_to(marked, len(values)), MARK, PALETTE[0]).tolist()
     ax.barh(range(len(values)), values, xerr=spread, color=colors, error_kw={"ecolor": "0.3", "lw": 0.8})
     ax.set_yticks(range(len(values)), [wrap(label, 36, 1) for label in labels])
     ax.set_ylim(len(values) - 0.4, -0.6)
@@ -135,7 +135,7 @@ def risk_by_outcome(ax: Axes, truth: Truth, risk: np.ndarray) -> None:
     known = truth.weight > 0
     groups = {"Without the outcome": risk[known & (truth.y == 0)], "With the outcome": risk[known & (truth.y == 1)]}
     edges = histograms.shared_edges(list(groups.values()), np.linspace(0, 1, 21))
-    for color, (name, values) in zip(PALETTE, groups.items()):
+    for color, (name, values) in zip(BY_OUTCOME, groups.items()):
         if len(values):
             histograms.draw(ax, values, edges, color=color, label=name)
     ax.set(xlim=(0, 1), xlabel="Predicted risk", ylabel="% of patients per unmerged bar")

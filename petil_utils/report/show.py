@@ -34,7 +34,10 @@ from .words import SIMULATED, listing
 
 WIDTH = 7.5  # inches, a journal's full page
 DPI = 300
-PALETTE = ["#0173b2", "#d55e00", "#029e73", "#cc78bc", "#de8f05", "#56b4e9", "#ca9161", "#555555"]
+PALETTE = ["#0173b2", "#882255", "#029e73", "#cc78bc", "#999933", "#56b4e9", "#332288", "#555555"]
+WITH_OUTCOME = "#d55e00"  # orange is for patients who had the outcome, and for nothing else
+BY_OUTCOME = [PALETTE[0], WITH_OUTCOME]  # those without it, and those with it
+MARK = "#1c2329"  # whatever a figure picks out
 STYLE = {
     "figure.constrained_layout.use": True,
     "text.parse_math": False,  # a label such as $x$ is text

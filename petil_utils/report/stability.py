@@ -44,7 +44,8 @@ def stability_figure(
     right.set_xlabel("SD of a patient's risk (points)")
     caption = (
         f"Variation between refits. Left: the AUC on each of {len(aucs)} random splits; the diamond is the split of "
-        "chapter 7. Right: how far each patient's held-out risk moves; boxes are quartiles over patients, and whiskers "
+        "the single test set. Right: how far each patient's held-out risk moves; boxes are quartiles "
+        "over patients, and whiskers "
         "the 5th and 95th percentiles."
     )
     return fig, caption

@@ -17,11 +17,7 @@ class Chapter:
     name: str
     title: str
     blocks: list[Block]
-
-    @property
-    def number(self) -> int:
-        """The chapter's place in the report."""
-        return int(self.name[:2])
+    place: int = 0  # its number in this report; the first page has none
 
     def exhibits(self, kind: str) -> list[Block]:
         """The blocks of one kind, such as 'Figure' or 'Table'."""
@@ -45,7 +41,7 @@ def _blocks(notebook: Any) -> Iterator[Block]:
     code: list[str] = []  # cells that show nothing are folded together with the next that does
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
-            yield {"kind": "markdown", "text": cell.source}
+            yield {"kind": "markdown", "text": cell.source, "tags": cell.metadata.get("tags", [])}
         elif cell.cell_type == "code":
             code.append(cell.source)
             outputs = [_block(output) for output in cell.outputs]
@@ -71,19 +67,3 @@ def _block(output: Any) -> Block:
     if "image/png" in data:
         return {"kind": "image", "png": data["image/png"]}
     return {"kind": "text", "text": output.get("text") or data.get("text/plain", "")}
-
-
-def as_supplement(chapters: list[Chapter]) -> list[Chapter]:
-    """The same chapters with figures and tables numbered S1, S2 and so on."""
-    counts = {"Figure": 0, "Table": 0}
-    renumbered = []
-    for chapter in chapters:
-        blocks = []
-        for block in chapter.blocks:
-            kind = block["kind"]
-            if kind in counts:
-                counts[kind] += 1
-                block = block | {"number": f"S{counts[kind]}"}
-            blocks.append(block)
-        renumbered.append(Chapter(chapter.name, chapter.title, blocks))
-    return renumbered

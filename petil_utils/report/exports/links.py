@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from .content import Block, Chapter
@@ -28,7 +29,7 @@ def linked(chapters: list[Chapter]) -> list[Chapter]:
                 places[anchor] = Link(_name(block), chapter.name, anchor)
                 block = block | {"id": anchor}
             blocks.append(block)
-        with_ids.append(Chapter(chapter.name, chapter.title, blocks))
+        with_ids.append(replace(chapter, blocks=blocks))
     for chapter in with_ids:
         chapter.blocks = [_resolved(block, places) for block in chapter.blocks]
     return with_ids

@@ -16,8 +16,9 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from ..words import SIMULATED
-from .content import Chapter, as_supplement
+from .content import Chapter
 from .links import linked
+from .numbering import as_supplement, in_order
 
 
 def _markdown_as_html(text: str) -> Markup:
@@ -52,6 +53,7 @@ def render(template: str, path: Path, **context: Any) -> None:
 
 def write_pages(chapters: list[Chapter], folder: Path, title: str, simulated: bool) -> None:
     """A page for each chapter, the first as index.html, and everything again as supplement.html."""
+    chapters = in_order(chapters)
     has_model = (folder / "model.petil").exists()
     common = {"title": title, "simulated": simulated, "chapters": chapters, "has_model": has_model}
 

@@ -18,8 +18,9 @@ from docx.shared import Inches, Pt
 
 from ...cohort.cells import NUMBER, inert
 from ..words import SIMULATED
-from .content import Block, Chapter, as_supplement
+from .content import Block, Chapter
 from .links import linked
+from .numbering import as_supplement
 
 SHEET_NAME_LENGTH = 31  # Excel's limit
 HEADER_ROW = 2  # counted from zero, under the caption and a blank row

@@ -99,7 +99,7 @@ def information_caption(information: pd.DataFrame, X: pd.DataFrame) -> str:
     return (
         f"Mutual information with the outcome for {predictors}, highest first, in {patients}. {estimators(X)} Bars"
         f" give the mean and standard deviation of {len(information)} estimates, each without one fold. Any predictor"
-        " that is dropped is orange."
+        " that is dropped is dark."
     )
 
 

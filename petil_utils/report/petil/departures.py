@@ -88,7 +88,7 @@ def _selection(protocol: Protocol) -> list[Departure]:
     )
     forest = "This software's own forest is used."
     if protocol.forest == "sklearn":
-        forest = "Chapter 5 uses scikit-learn's. Refits in cross-validation use this software's own, faster one."
+        forest = "The single split uses scikit-learn's. Refits in cross-validation use this software's own, faster one."
     stop = Departure(
         "Stopping rule",
         "The text finds a stopping point in each fold, states no least gain, and draws a 95% interval. The code"

@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from ..show import PALETTE, panels
 
 STAGES = {
-    "Prepare\nchapters 2-4": "Split\nImpute (MIDAS)\nDrop collinear pairs\nCheck sample size",
-    "Select\nchapter 5": "Rank by forest\nAdd one at a time\nStop at the plateau",
-    "Train\nchapter 6": "Scale\nSearch C and gamma\nCalibrate\nCut at the best MCC",
-    "Evaluate\nchapters 7-8": "Test set\nExternal cohorts\nRefit it all in folds",
+    "Prepare": "Split\nImpute (MIDAS)\nDrop collinear pairs\nCheck sample size",
+    "Select": "Rank by forest\nAdd one at a time\nStop at the plateau",
+    "Train": "Scale\nSearch C and gamma\nCalibrate\nCut at the best MCC",
+    "Evaluate": "Test set\nExternal cohorts\nRefit it all in folds",
 }
 
 

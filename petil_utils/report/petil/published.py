@@ -19,7 +19,7 @@ from ..words import NOT_ESTIMABLE, capital, figures, fixed, listing
 CAPTION = (
     "This run beside the published figures. A blank means that the paper's text gives none. "
     "Correlations, the selection "
-    "and the search are of the training set, so the correlations can differ from chapter 1's."
+    "and the search are of the training set, so the correlations can differ from the whole cohort's."
 )
 MEASURES = {"accuracy": "accuracy", "sensitivity": "sensitivity", "specificity": "specificity", "auc": "AUC"}
 

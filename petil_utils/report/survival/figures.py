@@ -11,7 +11,7 @@ from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
 from .. import histograms, plots
-from ..show import PALETTE, panels, wrap
+from ..show import PALETTE, WITH_OUTCOME, panels, wrap
 from ..words import capital
 from .at_risk import DROP, TEXT_SIZE, add_numbers_at_risk
 from .curves import Curve
@@ -98,7 +98,7 @@ def _top(curves: list[Curve], end: float) -> float:
 
 
 def _draw_endings(ax: Axes, patients: FollowUp) -> None:
-    endings = [(patients.label, patients.event, PALETTE[1]), ("censored", patients.censored, PALETTE[0])]
+    endings = [(patients.label, patients.event, WITH_OUTCOME), ("censored", patients.censored, PALETTE[0])]
     if patients.competitor:
         endings.append((patients.competitor, patients.competing, PALETTE[2]))
     edges = histograms.shared_edges([patients.years[ended_so].to_numpy() for _, ended_so, _ in endings])
