@@ -25,23 +25,24 @@ def legend_below(ax: Axes, columns: int = 4) -> None:
     ax.figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=columns)
 
 
-def distribution(ax: Axes, groups: dict[str, pd.Series], label: str) -> None:
+def distribution(ax: Axes, groups: dict[str, pd.Series], label: str, by_outcome: bool = False) -> None:
     """Each group's values as percentages: a histogram for a number, and bars for a category."""
+    colors = BY_OUTCOME if by_outcome else PALETTE
     groups = {name: values.dropna() for name, values in groups.items()}
     pooled = pd.concat([values for values in groups.values() if len(values)])
     if pooled.dtype == "category":
-        _level_bars(ax, groups, pooled)
+        _level_bars(ax, groups, pooled, colors)
     else:
         arrays = {name: values.to_numpy() for name, values in groups.items()}
         edges = histograms.shared_edges(list(arrays.values()))
-        for color, (name, values) in zip(BY_OUTCOME, arrays.items()):
+        for color, (name, values) in zip(colors, arrays.items()):
             histograms.draw(ax, values, edges, color=color, label=name)
         ax.set_ylabel("%")
         number_axis(ax)
     ax.set_title(wrap(label, 26))
 
 
-def _level_bars(ax: Axes, groups: dict[str, pd.Series], pooled: pd.Series) -> None:
+def _level_bars(ax: Axes, groups: dict[str, pd.Series], pooled: pd.Series, colors: list[str]) -> None:
     """The eight commonest levels, in their own order."""
     counts = pooled.value_counts()
     commonest = counts[counts > 0].index[:8]
@@ -50,7 +51,7 @@ def _level_bars(ax: Axes, groups: dict[str, pd.Series], pooled: pd.Series) -> No
     for position, (name, values) in enumerate(groups.items()):
         percent = 100 * values.value_counts()[levels] / max(len(values), 1)
         offset = (position + 0.5) * thickness - 0.4
-        ax.barh(np.arange(len(levels)) + offset, percent, thickness, label=name, lw=0, color=BY_OUTCOME[position])
+        ax.barh(np.arange(len(levels)) + offset, percent, thickness, label=name, lw=0, color=colors[position])
     lines = 2 if len(levels) < 5 else 1
     ax.set_yticks(range(len(levels)), [wrap(level, 14, lines) for level in levels], size=7)
     ax.set(xlabel="%", ylim=(len(levels) - 0.5, -0.5))

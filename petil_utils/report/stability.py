@@ -43,7 +43,8 @@ def stability_figure(
     plots.boxes(right, in_points, [colour(analysis, model) for model in aucs])
     right.set_xlabel("SD of a patient's risk (points)")
     caption = (
-        f"Variation between refits. Left: the AUC on each of {len(aucs)} random splits; the diamond is the split of "
+        f"Variation between refits. Left: the AUC on each of {len(aucs)} random splits; the "
+        "diamond is the split that gave "
         "the single test set. Right: how far each patient's held-out risk moves; boxes are quartiles "
         "over patients, and whiskers "
         "the 5th and 95th percentiles."
