@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from .cohort.data import Cohort, Data
+from .disclosure import adopt, rule
 from .stats.comparison import Prediction, applicable
 from .stats.metrics import Truth
 from .study import derive_seed
@@ -30,7 +31,10 @@ class Scored:
 
     @cached_property
     def _performance(self) -> dict[str, dict[str, Any]]:
-        return {name: applicable(name, self.truth.performance(*each)) for name, each in self.predictions.items()}
+        found = {}
+        for name, (risk, called) in self.predictions.items():
+            found[name] = rule().of_calls(applicable(name, self.truth.performance(risk, called)), self.truth, called)
+        return found
 
     def performance(self) -> dict[str, dict[str, Any]]:
         """Every measure of every model."""
@@ -41,6 +45,7 @@ class Appraisal(ABC):
     """All that chapter 14 needs to score models in the cohorts of ``data.external``."""
 
     def __init__(self, data: Data, work: Work) -> None:
+        adopt(data)
         self.data = data
         self.work = work
         self.study = data.study

@@ -18,7 +18,7 @@ from .models.saved import SavedModel, load_model, named_outputs
 from .parsing import overridden
 from .stats.association import codes
 from .study import SECTIONS, Study
-from .travel import Recorded, codebook, columns_needed, how_recorded, models_used
+from .travel import Recorded, codebook, columns_needed, how_recorded, models_used, out_of_range
 from .validation.candidates import CANDIDATES
 from .validation.plan import sample_of
 from .validation.targets import Sample, Target
@@ -28,8 +28,10 @@ COHORT = "the validation cohort"
 CHOICES = ("table", "model", "only")  # settings that say what to validate, and are no keys of a study file
 OF_THE_STUDY = {  # the settings that change the study. The rest say how the table is read
     *("title", "simulated", "seed", "subgroups", "describe", "repeated_ids", "confirmed", "protocol"),
-    *("threshold", "risk_groups"),
+    *("threshold", "risk_groups", "min_cell", "where"),
 }
+NO_PREDICTOR = " "  # a study file must have one, though a model may take none
+MOST_DOUBTFUL = 0.1  # the share of a column that may be missing or out of range without a caution
 NAMING = {
     "outcome": "--set outcome=COLUMN --set outcome.positive=VALUE",
     "death": "--set survival.time=COLUMN --set survival.event=COLUMN --set survival.unit=days",
@@ -48,12 +50,12 @@ class Carried(Appraisal):
     """
 
     def __init__(
-        self, model: SavedModel, used: dict[str, str], data: Data, work: Work, like: str | None = None
+        self, model: SavedModel, used: dict[str, str], data: Data, work: Work, recorded: Recorded | None = None
     ) -> None:
         super().__init__(data, work)
         self.model = model
         self.used = used
-        self.like = like  # the study's external cohort whose names and codes the table has
+        self.recorded = recorded  # how the table was read
         self.name = next(iter(data.external))
 
     @property
@@ -112,14 +114,14 @@ def open_models(study: str, settings: Iterable[str] | str = ()) -> Appraisal:
     """
     if not str(study).lower().endswith(".petil"):
         return open_study(study, settings)
-    model, used, data, like = read_carried(
+    model, used, data, recorded = read_carried(
         Path(study).expanduser(), [settings] if isinstance(settings, str) else settings
     )
-    return Carried(model, used, data, work_for(data), like)
+    return Carried(model, used, data, work_for(data), recorded)
 
 
-def read_carried(path: Path, settings: Iterable[str]) -> tuple[SavedModel, dict[str, str], Data, str | None]:
-    """The model, its models in use, the table's patients, and the cohort that the table was read like."""
+def read_carried(path: Path, settings: Iterable[str]) -> tuple[SavedModel, dict[str, str], Data, Recorded]:
+    """The model, its models in use, the table's patients, and how it was read."""
     model = load_model(path)
     by_key = [(setting.partition("=")[0].partition(".")[0], setting) for setting in settings]
     choices = {key: setting.partition("=")[2] for key, setting in by_key if key in CHOICES}
@@ -133,12 +135,16 @@ def read_carried(path: Path, settings: Iterable[str]) -> tuple[SavedModel, dict[
     if not model.origin:
         named = {key for key, _ in by_key}
         used = _named_outcomes(used, named, path)
+    for key, _ in by_key:
+        if key in SECTIONS.values() and key not in (SECTIONS[outcome] for outcome in model.by_outcome):
+            ways = "; or ".join(NAMING[outcome] for outcome in model.by_outcome)
+            raise InputError(f"--set: this model has no `{key}`. To name its outcome, use {ways}.")
     recorded = how_recorded(model, Path(choices["table"]), table_settings)
     study = _study(model, used, recorded, study_settings)
     study._path = Path.cwd() / path.name
     data = load_elsewhere(study, model.origin.statuses if model.origin else {})
-    data.cautions[:0] = _cautions(model, recorded)
-    return model, used, data, recorded.like
+    data.cautions[:0] = [*_cautions(model, recorded), *_doubtful_columns(model, used, data)]
+    return model, used, data, recorded
 
 
 def _named_outcomes(used: dict[str, str], keys: set[str], path: Path) -> dict[str, str]:
@@ -156,7 +162,6 @@ def _study(model: SavedModel, used: dict[str, str], recorded: Recorded, settings
     variables = {name: entry.model_dump(exclude_defaults=True) for name, entry in codebook(model).items()}
     part = model.parts[0]
     needed = [name for name in columns_needed(model, used) if name in list(variables)[: part.predictors]]
-    needed = needed or list(variables)[:1]  # a study must have a predictor, even if its model takes none
     horizons = {Target.of_suffix(target).years for each in model.parts for target in each.targets} - {None}
 
     content: dict[str, Any] = dict(model.origin.study) if model.origin else {}
@@ -166,12 +171,13 @@ def _study(model: SavedModel, used: dict[str, str], recorded: Recorded, settings
         "data": recorded.source.path,
         "id": model.id,
         "horizons": list(horizons) or [1],
-        "predictors": {name: variables[name] for name in needed},
+        "predictors": {name: variables[name] for name in needed} or {NO_PREDICTOR: {"type": "numeric"}},
         "describe": content.get("describe", {})
         | {name: each for name, each in variables.items() if name not in needed},
         "validation": {COHORT: recorded.source},
     }
     study = overridden(Study, content, settings, "--set")
+    study.predictors.pop(NO_PREDICTOR, None)
     ordered = [*variables, *(name for name in study.describe if name not in variables)]
     study.describe = {name: study.describe[name] for name in ordered if name in study.describe}
     return study
@@ -184,3 +190,28 @@ def _cautions(model: SavedModel, recorded: Recorded) -> list[str]:
     if model.simulated:
         cautions.append("The model was fitted to simulated data.")
     return cautions
+
+
+def _doubtful_columns(model: SavedModel, used: dict[str, str], data: Data) -> list[str]:
+    """What points to another unit, another coding or a column that was not filled in."""
+    values = data.cohort.values.reindex(columns=list(model.variables))
+    beyond = pd.DataFrame(out_of_range(model, codes(values)), columns=values.columns).mean()
+    missing = values.isna().mean()
+    cautions = []
+    for name in columns_needed(model, used):
+        label = data.label(name)
+        if beyond[name] > MOST_DOUBTFUL:
+            cautions.append(f"{label} is outside the development range in {_tenths(beyond[name])}. Check its unit.")
+        if missing[name] > MOST_DOUBTFUL or (missing[name] and name not in data.predictors):
+            cautions.append(f"{label} is missing in {_tenths(missing[name])}, and the value that stands in is a guess.")
+    for outcome in set(used) & set(data.study.endpoints):
+        status = data.cohort.outcomes[outcome].dropna()
+        if len(status) and status.all():
+            cautions.append(f"Nobody is censored for {data.label(outcome)}. Check what the codes of its column mean.")
+    return cautions
+
+
+def _tenths(share: float) -> str:
+    if share == 1:
+        return "every patient"
+    return "some patients" if share < MOST_DOUBTFUL else f"about {round(10 * share)} in 10 patients"

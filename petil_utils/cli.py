@@ -203,7 +203,10 @@ def _advice(args: argparse.Namespace, message: str) -> str | None:
     if args.function in (init, predict) and "file's settings" in message:
         return "Give such a setting here as --set KEY=VALUE."
     if args.function is validate and "`" in message:
-        return "Give such settings here with --set, as in outcome.positive=Yes or variables.age=age_years."
+        return (
+            "Here there is no study file. Use --set, as in outcome.positive=Yes, variables.age=age_years or "
+            "'variables.stage.levels={I: 1, II: 2}'."
+        )
     if args.function is predict and "`missing" in message:
         return "To treat a value as missing here, add --set missing=VALUE."
     if args.function is init and "`competing`" in message:

@@ -38,6 +38,7 @@ def run(study, *chapters, settings=()):
 
     def figure(name, fig, caption):
         report.figures.append(name)
+        in_chapter.append(name)
         report.text += f" {caption} "
 
     with TemporaryDirectory() as export, pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
@@ -48,13 +49,14 @@ def run(study, *chapters, settings=()):
         patch.setattr(show, "publish_display_data", published)
         patch.setattr(show, "figure", figure)
         for chapter in chapters:
+            in_chapter = []
             names = {"study": str(study), "settings": list(settings)}
             for cell in nbformat.read(HOME / "notebooks" / f"{chapter}.ipynb", 4).cells:
                 if cell.cell_type == "code" and "parameters" not in cell.metadata.get("tags", []):
                     exec(compile(cell.source, f"{chapter} {cell.id}", "exec"), names)
+            assert len(set(in_chapter)) == len(in_chapter)
         for line in results.read_text(encoding="utf-8").splitlines():
             merge(report.results, json.loads(line))
     report.names = names
     assert not re.search(r"\b(nan|(of|for|in) None)\b", report.text)
-    assert len(set(report.figures)) == len(report.figures)
     return report

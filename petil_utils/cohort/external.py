@@ -8,7 +8,7 @@ from ..errors import InputError, Problems
 from ..schema import Coding, Recording, Variable
 from ..study import Study
 from .categories import find_levels
-from .codebook import refuse_shared_codes
+from .codebook import read_variable, refuse_shared_codes
 from .columns import band_names
 from .data import Reading
 from .joins import read_source
@@ -25,16 +25,26 @@ class ExternalReading(NamedTuple):
 
 
 def read_external(
-    name: str, study: Study, variables: dict[str, Variable], statuses: Statuses, hashes: dict[str, str]
+    name: str,
+    study: Study,
+    variables: dict[str, Variable],
+    statuses: Statuses,
+    hashes: dict[str, str],
+    alone: bool = False,
 ) -> ExternalReading:
-    """It needs the predictors. Any outcome, and any column that is only described, may be absent."""
+    """It needs the predictors. Any outcome, and any column that is only described, may be absent.
+
+    A cohort that is ``alone`` with a saved model follows `where`, and loses a described column that cannot be read.
+    """
     source = study.validation[name]
-    origin = f"{study.path.name}: validation.{name}"
+    origin = "--set" if alone else f"{study.path.name}: validation.{name}"
     recoded = {each: recoded_as(each, variables[each], how, origin) for each, how in source.variables.items()}
     theirs = study.as_recorded_in(name)
     theirs.predictors = {each: recoded.get(each, entry) for each, entry in study.predictors.items()}
     theirs.describe = {each: recoded.get(each, entry) for each, entry in study.describe.items()}
     table = read_source(source, theirs, hashes)
+    for column, allowed in study.where.items() if alone else ():
+        table = table.where(column, allowed)
     present = {
         each: entry
         for each, entry in (variables | recoded).items()
@@ -46,6 +56,11 @@ def read_external(
             levels = find_levels(table[entry.column or each].replaced(entry.replace), entry)
             present[each] = entry.model_copy(update={"levels": levels})
 
+    unreadable = []
+    if alone:
+        unreadable = [each for each in present if each not in study.predictors and not _can_read(table, present[each])]
+        present = {each: entry for each, entry in present.items() if each not in unreadable}
+
     problems = Problems()
     if source.id:
         with problems.noted():
@@ -54,7 +69,16 @@ def read_external(
     if any("has no column" in problem for problem in problems):
         problems.append(f"If '{name}' has its own names for columns, give them under its `variables` or its outcomes.")
     problems.stop_if_any()
-    return ExternalReading(reading, theirs, present, _cautions(reading, study, theirs))
+    cautions = [f"{variables[each].label} is not recorded as the model has it, and is left out." for each in unreadable]
+    return ExternalReading(reading, theirs, present, cautions + _cautions(reading, study, theirs))
+
+
+def _can_read(table: Table, variable: Variable) -> bool:
+    try:
+        read_variable(table[variable.column or ""], variable)
+    except InputError:
+        return False
+    return True
 
 
 def recoded_as(name: str, ours: Variable, how: Recording, origin: str) -> Variable:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -67,6 +69,7 @@ def load_data(study: Study) -> Data:
     for name in study.baselines:
         if name in unused:
             cautions.append(f"The baseline {variables[name].label} was not fitted, because it {unused[name]}.")
+    cautions = _as_shown(cautions, study)
     data = Data(
         study, protocol, lowered, variables, cohort, external, flow + exclusions, unused, cautions, hashes, statuses
     )
@@ -82,17 +85,25 @@ def load_elsewhere(study: Study, statuses: Statuses) -> Data:
         each: entry.model_copy(update={"column": entry.column or each, "label": entry.label or each})
         for each, entry in study.variables.items()
     }
-    other = read_external(name, study, variables, statuses, hashes)
+    other = read_external(name, study, variables, statuses, hashes, alone=True)
     table = other.reading.table
-    if len(table.index) > MAX_PATIENTS:
-        raise InputError(f"{table.name} has {len(table.index):,} rows; the limit is {MAX_PATIENTS:,}.")
+    if not 0 < len(table.index) <= MAX_PATIENTS:
+        raise InputError(f"{table.name} gives {len(table.index):,} rows; a validation needs 1 to {MAX_PATIENTS:,}.")
     refuse_identifiers(table, other.study.model_copy(update={"predictors": other.variables, "describe": {}}))
     problems = Problems()
-    cautions = _checked(other, problems)
+    cautions = _as_shown(_checked(other, problems), study)
     problems.stop_if_any()
     cohort = _external_cohort(other.reading, study)
     protocol, lowered = study.protocol.resolved(len(cohort))
     return Data(study, protocol, lowered, variables, cohort, {name: cohort}, [], {}, cautions, hashes, statuses)
+
+
+def _as_shown(cautions: list[str], study: Study) -> list[str]:
+    """Cautions go into the report. Their counts are all of the form '3 of the rows', which `min_cell` leaves vague."""
+    if study.min_cell < 2:
+        return cautions
+    vague = [re.sub(r"\d[\d,]* of (the )?(\d[\d,]* )?", "some of the ", caution) for caution in cautions]
+    return [re.sub(r"^some", "Some", caution) for caution in vague]
 
 
 def _checked(other: ExternalReading, problems: Problems) -> list[str]:
@@ -109,7 +120,7 @@ def _development_tables(study: Study, hashes: dict[str, str]) -> tuple[list[Tabl
         flow.append(("Rows in the fixed test file", len(tables[1].index)))
     for name, allowed in study.where.items():
         before = _size(tables)
-        tables = [_selected(each, name, allowed) for each in tables]
+        tables = [each.where(name, allowed) for each in tables]
         flow.append((f"Outside the selection on {name}", _size(tables) - before))
     if not MIN_PATIENTS <= _size(tables) <= MAX_PATIENTS:
         raise InputError(
@@ -120,11 +131,6 @@ def _development_tables(study: Study, hashes: dict[str, str]) -> tuple[list[Tabl
 
 def _size(tables: list[Table]) -> int:
     return sum(len(table.index) for table in tables)
-
-
-def _selected(table: Table, name: str, allowed: list[str]) -> Table:
-    column = table[name]
-    return table.take(table.index[column.cells.isin(column.among(allowed))])
 
 
 def _add_blocks(reading: Reading, study: Study) -> None:

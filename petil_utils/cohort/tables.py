@@ -75,6 +75,11 @@ class Table:
     def take(self, rows: pd.Index) -> Table:
         return replace(self, index=rows)
 
+    def where(self, name: str, allowed: list[str]) -> Table:
+        """The rows that have one of these values in a column."""
+        column = self[name]
+        return self.take(self.index[column.cells.isin(column.among(allowed))])
+
 
 def read_table(path: Path, source: Source, wanted: Iterable[str] = ()) -> Table:
     """Read a file. Column names that the caller expects help to find the sheet and the header."""

@@ -45,24 +45,36 @@ def flexible_basis(X: pd.DataFrame, flags: int = 0, only: Sequence[int] | None =
         elif nominal[source]:
             blocks.append(Block(Levels(source, seen), 2 * np.eye(len(seen)), [TREND] * len(seen)))
         elif len(seen) == 2:
-            ends = _rounded(seen)
+            ends = seen if ordinal[source] else _few_knots(column)
             blocks.append(Block(Segments(source, ends), np.array([[2 / np.ptp(np.clip(seen, *ends))]]), [TREND]))
         else:
-            blocks.append(_curve(Segments(source, _knots(column, seen)), values, ordinal[source], bends))
+            blocks.append(
+                _curve(Segments(source, _knots(column, seen, ordinal[source])), values, ordinal[source], bends)
+            )
     return Basis(blocks, values)
 
 
-def _knots(x: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Round numbers at quantiles, which are closer together in the tails. A few distinct values are all knots."""
+def _knots(x: np.ndarray, seen: np.ndarray, ordinal: bool) -> np.ndarray:
+    """Round numbers at quantiles, which are closer together in the tails. A few levels are all knots."""
     if len(seen) <= MOST_SEGMENTS + 1:
-        return _rounded(seen)
+        return seen if ordinal else _few_knots(x)
     segments = np.clip(len(x) // ROWS_PER_SEGMENT, 4, MOST_SEGMENTS)
     tail = np.clip(FEWEST_BEYOND / len(x), *TAILS)
     shares = ndtr(np.linspace(ndtri(tail), ndtri(1 - tail), segments + 1))
     knots = np.unique(np.quantile(x, shares, method="inverted_cdf"))
     if len(knots) == 1:  # nearly everyone has one value
-        knots = seen[[0, -1]]
+        return _few_knots(x)[[0, -1]]
     return _rounded(knots)
+
+
+def _few_knots(x: np.ndarray) -> np.ndarray:
+    """The values that several patients share. A rarer one at either end gives way to a round number beyond it."""
+    values, patients = np.unique(x, return_counts=True)
+    is_shared = patients > FEWEST_BEYOND
+    step = 10 ** np.floor(np.log10(np.ptp(values)))
+    low = values[0] if is_shared[0] else np.floor(values[0] / step) * step
+    high = values[-1] if is_shared[-1] else np.ceil(values[-1] / step) * step
+    return _rounded(np.unique([low, *values[is_shared], high]))
 
 
 def _rounded(knots: np.ndarray) -> np.ndarray:

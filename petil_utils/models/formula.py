@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -14,8 +14,10 @@ from ..stats.metrics import Z95, log_cumulative_hazard, log_odds
 from .incidence import Incidence, WithCalls
 from .layers import Above, Beside, Chain, Inputs, Layer, Linear, Rising, Sigmoid
 from .term_layers import Levels, Logarithm, Number, Product, Segments, Spline, Terms
-from .uncertainty import Uncertainty
 from .use_layers import Decision
+
+if TYPE_CHECKING:  # it imports scikit-learn, which `predict` can do without
+    from .uncertainty import Uncertainty
 
 OF_A_REGRESSION = (Inputs, Terms, Linear, Sigmoid, Above, Rising, Incidence, WithCalls, Decision)
 NUDGE = 1e-4  # of a log hazard, to find how a risk moves with it
@@ -60,6 +62,12 @@ class Formula:
     def competes(self) -> bool:
         """Whether the risk depends on the sums of two causes."""
         return self.incidence is not None and len(self.sums) > 1
+
+    @property
+    def sources(self) -> list[int]:
+        """Those of the columns from ``inputs`` that count for anything. A lasso or the prevalence ignores some."""
+        terms = [term for each in self.sums for term, coef in by_term(each.terms, each.coef) if coef.any()]
+        return sorted({leaf.source for term in terms for leaf in leaves(term)})
 
     @property
     def main(self) -> Sum:

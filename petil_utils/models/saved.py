@@ -16,6 +16,7 @@ import numpy as np
 from ..errors import InputError
 from ..stats.comparison import Prediction
 from . import incidence, layers, records, term_layers, use_layers
+from .formula import Formula
 from .gaps import Copula
 from .layers import Chain, Imputation, Inputs, Linear, Trees, side_by_side
 from .records import Origin, Record
@@ -59,11 +60,18 @@ class Part:
         """For every column, values that span those of the development patients, in ascending order."""
         return [*self.imputation.admissible, *self.scores]
 
-    def columns_used(self, model: str) -> np.ndarray:
-        """The positions in the codebook of the columns that a model takes."""
+    def columns_taken(self, model: str) -> np.ndarray:
+        """The positions in the codebook of the columns that a model is given."""
         inputs = self.models[model].layers[0]
         assert isinstance(inputs, Inputs)
         return np.where(inputs.taken < self.predictors, inputs.taken, inputs.taken - self.predictors)
+
+    def columns_used(self, model: str) -> np.ndarray:
+        """Those of them that can change its risks, in ascending order."""
+        taken = self.columns_taken(model)
+        if formula := Formula.of(self.models[model]):
+            taken = np.r_[taken, formula.inputs.flagged - self.predictors][formula.sources]
+        return np.unique(taken)
 
     def inputs(self, values: np.ndarray) -> np.ndarray:
         """From patients as they were recorded to what the models are given."""

@@ -16,7 +16,7 @@ from ..validation.targets import Target
 from . import plots
 from .names import target_name
 from .show import PALETTE, panels, wrap
-from .words import capital, count, fixed, listing, p_value, some_of
+from .words import capital, count, fixed, listing, p_value, some_of, tally
 
 TIMING = {"before": "Before surgery", "at": "At surgery", "after": "After surgery"}
 Tests = dict[Target, pd.DataFrame]  # each with the columns chi2 and p, by predictor
@@ -48,9 +48,9 @@ def outcome_codes(analysis: Analysis, cohort: Cohort, target: Target) -> pd.Seri
 def network_patients(analysis: Analysis, used: int, followed: int) -> str:
     """Whom the network describes, and whether those are the paper's patients."""
     if used == followed:
-        text = f"The network uses all {followed:,} patients."
+        text = f"The network uses all {tally(followed)} patients."
     else:
-        text = f"The network uses {used:,} of the {followed:,} patients."
+        text = f"The network uses {tally(used)} of the {tally(followed)} patients."
     has_horizon = any(target.years for target in analysis.targets)
     if analysis.protocol.censoring == "drop" and has_horizon:
         return f"{text} As in the paper, it keeps only those with no unknown outcome at the longest horizon."
@@ -93,7 +93,7 @@ def network_figure(
     if outcomes:
         mapped += f" and {count(outcomes, 'outcome')}"
     caption = (
-        f"Normalised mutual information among {mapped}, each pair on those of the {patients:,} patients who "
+        f"Normalised mutual information among {mapped}, each pair on those of the {tally(patients)} patients who "
         f"have both. Boxes are the {cluster.nunique()} main clusters, numbered from the top. The colour scale is "
         "stretched near zero."
     )
@@ -121,7 +121,9 @@ def ranking_table(analysis: Analysis, tests: Tests, score: pd.Series, most: int)
         label = analysis.study.event_label(target.outcome)
         rows[f"χ², {label}"] = test["chi2"].map(lambda statistic: fixed(statistic, 1))
         rows[f"P, {label}"] = test["p"].map(p_value)
-        known.append(f"{np.count_nonzero(analysis.plans[target.outcome].sample.truth(target).weight):,} for {label}")
+        known.append(
+            f"{tally(np.count_nonzero(analysis.plans[target.outcome].sample.truth(target).weight))} for {label}"
+        )
     rows["Score"] = score.map(fixed)
     which = f"The {count(len(score), 'variable')}"
     if most < len(score):

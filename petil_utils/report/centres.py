@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
 
 from ..analysis import Analysis
+from ..disclosure import WITHHELD, rule
 from ..stats.metrics import Metric
 from ..stats.pooling import Pooled
 from ..validation.targets import Target
@@ -43,7 +44,7 @@ def by_block(analysis: Analysis, target: Target, model: str) -> ByBlock:
         truth = scores.everyone[fold.rows]
         risk = fold.predictions[model].risk
         found[name] = dict.fromkeys(MEASURES)
-        if truth.fewer_class >= FEWEST_EACH:
+        if truth.fewer_class >= max(FEWEST_EACH, rule().least):
             found[name] = {measure: getattr(truth, measure)(risk) for measure in MEASURES}
     return found
 
@@ -60,10 +61,13 @@ def _with_summaries(blocks: ByBlock, pooled: dict[str, Pooled | None]) -> ByBloc
 def block_table(analysis: Analysis, target: Target, blocks: ByBlock, pooled: dict[str, Pooled | None]) -> pd.DataFrame:
     plan = analysis.plans[target.outcome]
     events = plan.sample.truth(target).y
-    rows = {
+    rows: dict[str, dict[str, object]] = {
         name: {"Patients": len(fold.test), "Events": int(events[fold.test].sum())}
         for name, fold in zip(blocks, plan.folds)
     }
+    counts = pd.DataFrame(rows).T
+    for name in rule().closed(counts.assign(Patients=counts["Patients"] - counts["Events"])):
+        rows[name] = dict.fromkeys(rows[name], WITHHELD)
     cells = {
         name: rows.get(name, {"Patients": "", "Events": ""})
         | {title: metric_text(measure, metrics[measure]) for measure, title in MEASURES.items()}
@@ -99,7 +103,7 @@ def forest_plot(
         f"The final model for {target_name(analysis, target)}, {model_name(analysis, final)}, "
         "in each group of patients "
         "that was held out, with 95% intervals. Dashed lines are chance for the AUC, and perfect calibration for the "
-        f"others. A row needs {FEWEST_EACH} patients with the outcome and {FEWEST_EACH} without."
+        f"others. A row needs {max(FEWEST_EACH, rule().least)} patients with the outcome and as many without."
     )
     return fig, caption
 

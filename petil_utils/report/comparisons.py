@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from ..analysis import Analysis
 from ..appraisal import Appraisal, Scored
+from ..disclosure import WITHHELD, rule
 from ..stats.metrics import Truth
 from ..validation.candidates import Candidate
 from ..validation.permutation import PermutationTest
@@ -20,7 +21,7 @@ from . import findings, plots
 from .evaluation import CALLS, DISCRIMINATION, FEWEST_EACH, RISKS, Metrics, measures_table
 from .names import colour, model_name, model_title, target_name, target_title
 from .show import MARK, panels, wrap
-from .words import capital, count, fixed, interval, listing, p_equals
+from .words import capital, count, fixed, interval, listing, p_equals, tally
 
 RANKS = ["No predictors", "The study's own", "Default regression", "Other regression", "Forest", "Most complex"]
 
@@ -46,7 +47,7 @@ def held_out_evidence(analysis: Analysis) -> dict[Target, Evidence]:
         comparison = analysis.comparison(outcome)
         final = comparison.recommended
         for target, scores in comparison.scores.items():
-            performance = {model: dict(metrics) for model, metrics in scores.performance.items()}
+            performance = {model: dict(metrics) for model, metrics in comparison.performance(target).items()}
             for model in set(performance) - {final}:
                 performance[model]["gap"] = findings.auc_gap(scores, model, final)
             risks = {model: scores.risk(model) for model in scores.models}
@@ -109,13 +110,14 @@ def horizons_table(analysis: Analysis) -> pd.DataFrame:
             observed = findings.observed_risk(analysis, target)
             row = {
                 "Outcome": target_title(analysis, target),
-                "Patients": f"{len(truth.y):,}",
-                "Events": f"{known.sum():,.0f}",
-                "Censored earlier": f"{len(truth.y) - len(known):,}",
+                "Patients": tally(len(truth.y)),
+                "Events": tally(known.sum()),
+                "Censored earlier": rule().roughly(len(truth.y) - len(known)),
                 "Observed risk (95% CI)": interval(observed, 3),
             }
             if target in plan.targets:
-                row["Risk if the censored are dropped"] = fixed(known.mean(), 3)
+                is_exact = rule().is_exact(known.sum()) and rule().is_exact(len(known))
+                row["Risk if the censored are dropped"] = fixed(known.mean(), 3) if is_exact else WITHHELD
                 row["Patients needed"] = f"{findings.patients_needed(analysis, target):,}"
             rows.append(row)
     return pd.DataFrame(rows)
@@ -203,7 +205,7 @@ def permutation_figure(analysis: Analysis, tests: dict[str, PermutationTest]) ->
         ax.set(title=f"{wrap(target_title(analysis, target), 28)}\n{p_equals(test.p['best'])}", xlabel="Best AUC")
         accounts.append(
             f"For {target_name(analysis, target)}: {count(len(test.shuffled), 'shuffle')} of "
-            f"{test.patients:,} patients, "
+            f"{tally(test.patients)} patients, "
             f"refitting {listing(model_name(analysis, model) for model in test.models)}; the smallest possible P is "
             f"{fixed(1 / (len(test.shuffled) + 1), 3)}."
         )

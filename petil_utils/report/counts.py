@@ -8,12 +8,13 @@ from lifelines import KaplanMeierFitter
 
 from ..analysis import Analysis
 from ..cohort.data import Cohort, Data
+from ..disclosure import rule
 from ..stats.metrics import Truth
 from ..validation.targets import Target
 from .description import cut_follow_up, external_title
 from .names import target_title
 from .summaries import FEWEST_SUMMARISED
-from .words import capital, fixed, share, span
+from .words import capital, fixed, share, span, tally
 
 
 def outcomes_table(data: Data) -> tuple[pd.DataFrame, str]:
@@ -37,20 +38,22 @@ def outcomes_table(data: Data) -> tuple[pd.DataFrame, str]:
 def _tallies(cohort: Cohort, outcome: str) -> dict[str, str]:
     known = cohort.having(outcome)
     status = known.outcomes[outcome]
-    cells = {"Recorded": f"{len(known):,}", "Not recorded": f"{len(cohort) - len(known):,}"}
+    cells = {"Recorded": tally(len(known)), "Not recorded": tally(len(cohort) - len(known))}
     if not len(known):
         return cells
     cells["With it"] = share(int((status == 1).sum()), len(known))
-    cells["Without it"] = f"{(status != 1).sum():,}"
+    cells["Without it"] = tally((status != 1).sum())
+    if not rule().is_exact(len(known)) or not rule().is_exact((status == 1).sum()):
+        cells["Without it"] = rule().roughly((status != 1).sum())
     if outcome != "outcome":
         cells["Median follow-up (years)"] = _median_follow_up(known.outcomes[f"{outcome}_years"], status)
     if (status == 2).any():
-        cells["Of those without, a competing event"] = f"{(status == 2).sum():,}"
+        cells["Of those without, a competing event"] = tally((status == 2).sum())
     return cells
 
 
 def _median_follow_up(years: pd.Series, status: pd.Series) -> str:
-    if len(years) < FEWEST_SUMMARISED:
+    if len(years) < max(FEWEST_SUMMARISED, rule().least):
         return "too few"
     median = KaplanMeierFitter().fit(years, status == 0).median_survival_time_
     if np.isinf(median):

@@ -10,16 +10,19 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ..appraisal import Appraisal
+from ..disclosure import WITHHELD, rule
 from ..stats.censored_truth import CensoredTruth
 from ..stats.censoring import cumulative_incidence
 from ..stats.metrics import Metric, Truth
 from ..validation.targets import Target
 from . import plots
 from .comparisons import Evidence
+from .evaluation import hidden_groups
 from .names import target_name, target_title
 from .show import figure, panels, say, table, wrap
 from .survival.at_risk import add_numbers_at_risk
-from .words import count, fixed, interval, share
+from .survival.curves import merged_steps
+from .words import count, fixed, interval, listing, tally, with_percent
 
 FEWEST_DRAWN = 5  # patients in a group
 SHADES = ["#7fb8d8", "#3f8fc0", "#22629c", "#233a73", "#111111"]  # darker for a higher risk
@@ -43,9 +46,13 @@ def show(analysis: Appraisal, name: str, target: Target, evidence: Evidence, whe
         return {}
     if not truth.both_classes:
         return {}
-    counts = {threshold: per_hundred(truth, risk, threshold) for threshold in thresholds(analysis, evidence)}
-    say(decision_sentence(analysis, target, truth, counts, where))
-    table(f"{name}_decisions", *decisions_table(analysis, target, truth, counts, where))
+    wanted = thresholds(analysis, evidence)
+    counts = counts_at(truth, risk, wanted)
+    if counts:
+        say(decision_sentence(analysis, target, truth, counts, where))
+        table(f"{name}_decisions", *decisions_table(analysis, target, truth, counts, where))
+    if withheld := [f"{threshold:g}" for threshold in wanted if threshold not in counts]:
+        say(f"The decisions at {listing(withheld)} {where} are withheld, since they would give away a small count.")
     numbers: dict[str, Any] = {"decisions": {f"{threshold:g}": own for threshold, own in counts.items()}}
     if not analysis.study.risk_groups:
         return numbers
@@ -54,13 +61,24 @@ def show(analysis: Appraisal, name: str, target: Target, evidence: Evidence, whe
     table(f"{name}_groups", *groups_table(analysis, target, evidence, groups, where))
     if isinstance(truth, CensoredTruth) and any(inside.sum() >= FEWEST_DRAWN for inside in groups.values()):
         figure(f"{name}_groups", *groups_figure(analysis, target, truth, groups, where))
-    by_group = {group: {"n": rows.sum(), "observed_risk": observed_in(truth, rows)} for group, rows in groups.items()}
+    shown = {group: rows for group, rows in groups.items() if group not in _hidden(truth, groups)}
+    by_group = {group: {"n": rows.sum(), "observed_risk": observed_in(truth, rows)} for group, rows in shown.items()}
     return numbers | {"risk_groups": by_group}
 
 
 def thresholds(analysis: Appraisal, evidence: Evidence) -> list[float]:
     """The study's own or, for want of one, the observed risk."""
     return analysis.study.threshold or [float(np.clip(float(f"{evidence.truth.observed:.2g}"), 0.001, 0.99))]
+
+
+def counts_at(truth: Truth, risk: np.ndarray, thresholds: list[float]) -> dict[float, Counts]:
+    """At those thresholds whose counts may be shown."""
+    shown: list[float] = []
+    for threshold in thresholds:
+        between = [(risk >= min(threshold, other)) & (risk < max(threshold, other)) for other in shown]
+        if not any(rule().hides_calls(truth, called) for called in [risk >= threshold, *between]):
+            shown.append(threshold)
+    return {threshold: per_hundred(truth, risk, threshold) for threshold in shown}
 
 
 def per_hundred(truth: Truth, risk: np.ndarray, threshold: float) -> Counts:
@@ -78,11 +96,11 @@ def decisions_table(
     rows = []
     for threshold, own in counts.items():
         everyone = per_hundred(truth, np.ones(len(truth.y)), threshold)
-        for rule, each in (("By the final model", own), ("Everyone", everyone)):
+        for who, each in (("By the final model", own), ("Everyone", everyone)):
             cells = {title: fixed(each[key], 1) for key, title in COLUMNS.items()}
-            rows.append({"Threshold": f"{threshold:g}", "Who is treated": rule} | cells)
+            rows.append({"Threshold": f"{threshold:g}", "Who is treated": who} | cells)
     caption = (
-        f"Decisions per 100 patients {where} (n={len(truth.y):,}), for {target_name(analysis, target)}. "
+        f"Decisions per 100 patients {where} (n={tally(len(truth.y))}), for {target_name(analysis, target)}. "
         "To treat is to act on a risk at or above the threshold. A patient who is missed has the outcome and is not "
         "treated; one who is treated needlessly would not have had it. Net benefit is the rightly treated, less the "
         "needlessly treated times the odds of the threshold; for treating no one it is zero."
@@ -118,6 +136,11 @@ def group_rows(analysis: Appraisal, risk: np.ndarray) -> dict[str, np.ndarray]:
     return {name: (found == name).to_numpy() for name in groups.names}
 
 
+def _hidden(truth: Truth, groups: dict[str, np.ndarray]) -> set[str]:
+    names = np.array(list(groups))[np.argmax(list(groups.values()), axis=0)]
+    return hidden_groups(pd.Series(names, dtype="category"), truth)
+
+
 def observed_in(truth: Truth, rows: np.ndarray) -> Metric | None:
     """A group's observed risk with its 95% interval, unless it is empty or nobody in it was followed long enough."""
     group = truth.subgroup(rows) if rows.any() else None
@@ -137,11 +160,15 @@ def groups_table(
     risk = evidence.risks[evidence.final]
     rows = []
     for band, (name, inside) in zip(bands, groups.items()):
-        row = {"Group": name, "Predicted risk": band, "Patients": share(inside.sum(), len(inside))}
+        row = {"Group": name, "Predicted risk": band, "Patients": with_percent(inside.sum(), len(inside))}
         if inside.any():
             row["Events"] = f"{evidence.truth.y[inside].sum():,.0f}"
             row["Mean predicted risk"] = fixed(risk[..., inside].mean(), 3)
             row["Observed risk (95% CI)"] = interval(observed_in(evidence.truth, inside), 3)
+        if not rule().is_exact(len(inside)):
+            row["Patients"] = rule().roughly(inside.sum())
+        if name in _hidden(evidence.truth, groups):
+            row |= dict.fromkeys(list(row)[2:], WITHHELD)
         rows.append(row)
     return pd.DataFrame(
         rows
@@ -159,7 +186,10 @@ def groups_figure(
         if inside.sum() >= FEWEST_DRAWN:
             years[name] = pd.Series(truth.years[inside])
             times = np.linspace(0, min(truth.horizon, years[name].max()), 200)
-            incidence = cumulative_incidence(truth.years[inside], truth.status[inside], times)
+            read_at = times
+            if rule().applies:
+                times, read_at = merged_steps(truth.years[inside], truth.status[inside] == 1)
+            incidence = cumulative_incidence(truth.years[inside], truth.status[inside], read_at)
             plots.band(ax, times, *incidence, drawstyle="steps-post", color=shade, label=wrap(name, 24, 1))
     ax.set(xlim=(0, truth.horizon), ylim=(0, 1), xlabel="Years", ylabel="Cumulative incidence")
     ax.set_title(wrap(target_title(analysis, target), 70))

@@ -8,19 +8,33 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..cohort.data import Data
+from ..disclosure import WITHHELD, rule
 from ..stats.association import is_nominal
 from . import histograms, plots
 from .names import headcount
 from .show import panels
-from .words import count, fixed, listing, share, some_of
+from .words import capital, count, fixed, listing, share, some_of, tally
 
 MOST_PREDICTORS = 20  # in one figure
 MOST_PATTERNS = 12
 
 
+def shown_flow(flow: list[tuple[str, int]]) -> dict[str, int | None]:
+    """Each step with its rows, or None where those are withheld. An exclusion is negative."""
+    steps = [step for step, _ in flow]
+    shown: dict[str, int | None] = dict(flow)
+    for part in (flow[: steps.index("Analysed")], flow[steps.index("Analysed") :]):
+        exclusions = pd.Series({step: -rows for step, rows in part if rows < 0 and step != "Not patients"}, dtype=int)
+        shown |= dict.fromkeys(rule().closed(exclusions.to_frame()))
+        if part[0][0] != "Analysed" and rule().any_small(exclusions.sum()):
+            shown[steps[0]] = None
+    return {step: rule().number(rows) if rows and rows > 0 else rows for step, rows in shown.items()}
+
+
 def flow_table(flow: list[tuple[str, int]]) -> pd.DataFrame:
     """Each step from the file to the analysis, with its number of rows."""
-    return pd.DataFrame([(step, f"{rows:,}") for step, rows in flow], columns=["Step", "Rows"])
+    rows = [(step, WITHHELD if n is None else f"{n:,}") for step, n in shown_flow(flow).items()]
+    return pd.DataFrame(rows, columns=["Step", "Rows"])
 
 
 def cut_follow_up(data: Data) -> list[str]:
@@ -34,14 +48,14 @@ def cut_follow_up(data: Data) -> list[str]:
 
 def cohort_sentences(data: Data, events: dict[str, pd.Series]) -> list[str]:
     """How many patients had each outcome, whether any is there twice, and which predictors are not modelled."""
-    tallies = []
+    records = []
     for name, had in events.items():
-        tally = f"{data.label(name)} in {share(had.sum(), len(had))}"
+        record = f"{data.label(name)} in {share(had.sum(), len(had))}"
         if len(had) < len(data.cohort):
-            tally += f" of the {len(had):,} for whom it is known"
-        tallies.append(tally)
+            record += f" of the {tally(len(had))} for whom it is known"
+        records.append(record)
     sentences = [
-        f"Of the {headcount(data.cohort)} analysed, the record shows {listing(tallies)}.",
+        f"Of the {headcount(data.cohort)} analysed, the record shows {listing(records)}.",
         *cut_follow_up(data),
     ]
     if data.cohort.groups is not None:
@@ -86,6 +100,8 @@ def missing_sentence(missing: pd.DataFrame, gaps: pd.Series) -> str:
     if gaps.empty:
         return "No candidate predictor has a missing value."
     complete = ~missing.any(axis="columns")
+    if rule().applies:  # the cells would add up to the gaps of a predictor whose own are withheld
+        return f"{capital(rule().roughly(complete.sum()))} of the patients have every candidate predictor."
     return (
         f"{share(complete.sum(), len(missing))} of the patients have every candidate predictor."
         f" Of the cells, {share(gaps.sum(), missing.size)} are missing, in"
@@ -95,7 +111,10 @@ def missing_sentence(missing: pd.DataFrame, gaps: pd.Series) -> str:
 
 def missing_figure(data: Data, percent: pd.Series, patterns: pd.Series) -> Figure:
     """The percentage missing for each predictor, beside the commonest patterns and their counts."""
-    patterns = patterns.sort_values(ascending=False, kind="stable").head(MOST_PATTERNS)
+    everyone = patterns.sum()
+    percent = 100 * rule().rounded((percent * everyone / 100).round()) / everyone
+    patterns = rule().rounded(patterns).sort_values(ascending=False, kind="stable").head(MOST_PATTERNS)
+    patterns = patterns[(patterns > 0) | (np.arange(len(patterns)) == 0)]
     fig, (left, right) = panels(2, height=1.1 + 0.22 * len(percent))
     plots.bars(left, percent, [data.label(name) for name in percent.index])
     left.set(xlabel="Missing (%)", ylim=(len(percent) - 0.5, -0.5))
@@ -112,7 +131,7 @@ def missing_figure(data: Data, percent: pd.Series, patterns: pd.Series) -> Figur
 def missing_caption(patients: int, shown: int, with_gaps: int) -> str:
     """The caption of ``missing_figure``."""
     return (
-        f"Missing values in {patients:,} patients. Left: the share missing for"
+        f"Missing values in {tally(patients)} patients. Left: the share missing for"
         f" {some_of(shown, with_gaps, 'predictor')} with gaps. Right: the commonest patterns among those"
         " predictors, one to a column, with missing ones dark."
     )
@@ -130,7 +149,10 @@ def distributions_caption(shown: int, predictors: int, patients: int) -> str:
     which = "the predictors"
     if shown < predictors:
         which = f"the {shown} predictors most related to the outcome"
-    return f"Distributions of {which}, as percentages of each outcome group ({patients:,} patients). {histograms.NOTE}"
+    return (
+        f"Distributions of {which}, as percentages of each outcome group ({tally(patients)} "
+        f"patients). {histograms.NOTE}"
+    )
 
 
 def correlation_table(data: Data, strength: pd.Series) -> pd.DataFrame:
@@ -150,6 +172,13 @@ def correlation_caption(outcome_label: str) -> str:
         f"Correlation of each predictor with {outcome_label}, among the patients who have a value. Cramér's V, for"
         " three or more unordered categories, has no sign and runs high when levels are rare."
     )
+
+
+def rare_levels(patients: pd.Series) -> str:
+    """The finding for a category with these rare levels. To name them would say how few patients they have."""
+    if rule().applies:
+        return "Some level has very few patients"
+    return f"Fewer than five patients in {listing(patients.index)}"
 
 
 def checks_table(data: Data, checks: list[tuple[str, str, str]]) -> pd.DataFrame:

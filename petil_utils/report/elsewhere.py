@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .. import travel
 from ..analysis import Analysis
 from ..appraisal import Appraisal, Scored
 from ..carried import Carried
+from ..disclosure import WITHHELD, rule
 from ..models.records import Origin, Record
 from ..models.use_layers import UsualValues
 from ..stats.sample_size import VALIDATION_EVENTS, VALIDATION_WIDTHS, patients_for_width
@@ -18,11 +20,12 @@ from . import decisions
 from .comparisons import Evidence
 from .evaluation import METRICS, metric_text
 from .final.saving import origin_of, record_of
+from .meanings import whom_it_is_for
 from .names import model_name, target_name, target_title
 from .results import record_target
 from .show import record
 from .summaries import decimals_for, side_by_side, summarise, titled
-from .words import capital, count, fixed, listing
+from .words import capital, count, fixed, listing, tally
 
 COMPARED = ("auc", "scaled_brier", "observed_expected", "calibration_slope")
 IN_WORDS = {"auc": "the AUC", "observed_expected": "observed over expected risk", "calibration_slope": "the slope"}
@@ -47,8 +50,12 @@ def how_read(analysis: Appraisal) -> list[str]:
     sentences = [
         f"The model is from the study '{analysis.model.title}', and the table has {count(len(cohort), 'row')}."
     ]
-    if analysis.like:
-        sentences.append(f"It is laid out like that study's cohort {analysis.like}, and was read as that was.")
+    sentences.append(whom_it_is_for(analysis.model))
+    sentences += [
+        f"Only rows whose {name} is {' or '.join(values)} were used." for name, values in analysis.study.where.items()
+    ]
+    if analysis.recorded:
+        sentences.append(travel.how_read(analysis.recorded))
     for outcome in analysis.outcomes:
         label = analysis.study.event_label(outcome)
         unknown = int(cohort.outcomes[outcome].isna().sum())
@@ -89,7 +96,7 @@ def then_and_now(analysis: Appraisal, cohort: str, evidence: dict[Target, Eviden
     records = {outcome: _record(analysis, outcome) for outcome in {target.outcome for target in evidence}}
     rows = []
     for target, each in evidence.items():
-        found: list[tuple[str, int, float, Any]] = []
+        found: list[tuple[str, int | None, float, Any]] = []
         if own := records[target.outcome]:
             held_out = own.performance[target.name][each.final]
             found.append(("Development, held out", own.patients, own.observed[target.name], held_out))
@@ -97,11 +104,16 @@ def then_and_now(analysis: Appraisal, cohort: str, evidence: dict[Target, Eviden
         for position, (place, patients, observed, metrics) in enumerate(found):
             row = {
                 "Outcome": "" if position else target_title(analysis, target),
-                "Patients": f"{place} (n={patients:,})",
-                "Observed risk": fixed(observed, 3),
+                "Patients": titled(place, patients) if patients else place,
+                "Observed risk": WITHHELD if _is_lopsided(observed, patients) else fixed(observed, 3),
             }
             rows.append(row | {METRICS[key]: metric_text(key, metrics[key]) for key in COMPARED})
     return pd.DataFrame(rows), f"The final model in {cohort} and, where known, in development, with 95% intervals."
+
+
+def _is_lopsided(observed: float, patients: int | None) -> bool:
+    """Whether a risk would give away a small count of patients with the outcome, or without it."""
+    return rule().any_small(np.rint(np.array([observed, 1 - observed]) * (patients or 0)))
 
 
 def patients_needed(scored: Scored, final: str) -> dict[str, int | None]:
@@ -122,7 +134,7 @@ def size_table(
                 "Measure": METRICS[key],
                 "Width aimed for": f"{VALIDATION_WIDTHS[key]:g}",
                 "Patients needed": f"{patients:,}" if patients else "not estimable",
-                "Patients here": f"{available:,}",
+                "Patients here": tally(available),
                 "Enough": "Yes" if patients and patients <= available else "No",
             }
             rows.append(row)
@@ -145,7 +157,7 @@ def size_sentence(analysis: Appraisal, cohort: str, target: Target, needed: dict
     without = int(np.sum((truth.y == 0) & (truth.weight > 0)))
     return (
         f"For {target_name(analysis, target)}, {cohort} is {', but '.join(verdicts)}. With "
-        f"{count(truth.y.sum(), 'event')} and {without:,} known to be without one, it {rule} the rule of thumb of "
+        f"{count(truth.y.sum(), 'event')} and {tally(without)} known to be without one, it {rule} the rule of thumb of "
         f"{VALIDATION_EVENTS} of each."
     )
 
@@ -155,7 +167,7 @@ def record_cohort(analysis: Appraisal, cohort: str, target: Target, evidence: Ev
     truth = evidence.truth
     risk = evidence.risks[evidence.final]
     needed = patients_needed(analysis.external_scores(cohort)[target], evidence.final)
-    counts = {f"{each:g}": decisions.per_hundred(truth, risk, each) for each in analysis.study.threshold}
+    counts = {f"{at:g}": each for at, each in decisions.counts_at(truth, risk, analysis.study.threshold).items()}
     if not isinstance(analysis, Carried):
         record_target(target, external={cohort: evidence.performance}, external_decisions={cohort: counts})
         record_target(target, external_patients_needed={cohort: needed})
@@ -165,7 +177,7 @@ def record_cohort(analysis: Appraisal, cohort: str, target: Target, evidence: Ev
         "model": evidence.final,
         "n": len(truth.y),
         "events": int(truth.y.sum()),
-        "observed_risk": truth.observed,
+        "observed_risk": None if _is_lopsided(truth.observed, len(truth.y)) else truth.observed,
         "net_benefit": {threshold: each["net_benefit"] / 100 for threshold, each in counts.items()},
         "decisions": counts,
         "patients_needed": needed,

@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from ..cohort.columns import band
-from ..cohort.data import Data
+from ..cohort.data import Cohort, Data
+from ..disclosure import WITHHELD, rule
 from ..stats.censored_truth import CensoredTruth
 from ..stats.metrics import Metric, Truth
 from . import histograms, plots
@@ -94,15 +95,39 @@ def show_risk_quality(name: str, where: str, truth: Truth, risks: plots.Risks) -
     )
 
 
-def show_subgroups(name: str, where: str, data: Data, values: pd.DataFrame, truth: Truth, risks: plots.Risks) -> None:
-    """Each model's AUC and mean risk in the subgroups that the study declares, if it declares any."""
+def hidden_groups(groups: pd.Series, truth: Truth, already: Iterable[str] = ()) -> set[str]:
+    """The groups of some scored patients whose figures `min_cell` withholds."""
+    splits = [truth.status, truth.y] if isinstance(truth, CensoredTruth) else [truth.y]
+    return rule().hidden_levels(groups, *splits, already=already)
+
+
+def show_subgroups(
+    name: str,
+    where: str,
+    data: Data,
+    values: pd.DataFrame,
+    truth: Truth,
+    risks: plots.Risks,
+    cohort: Cohort | None = None,
+) -> None:
+    """Each model's AUC and mean risk in any subgroups that the study declares.
+
+    ``values`` are of some patients of a ``cohort``, which by default is the development one.
+    """
+    cohort = cohort or data.cohort
     rows: list[dict[str, Any]] = []
     for variable in (each for each in data.study.subgroups if each in values):
         groups = grouped(data, values, variable)
+        everyone = grouped(data, cohort.values, variable)
+        elsewhere = [rule().hidden_levels(everyone, cohort.outcomes[outcome]) for outcome in data.study.outcomes]
+        hidden = hidden_groups(groups, truth, set().union(*elsewhere))
         for level in groups.cat.categories:
             inside = (groups == level).to_numpy()
             within = {model: risk[..., inside] for model, risk in risks.items()}
-            rows += _subgroup_rows(f"{data.label(variable)}: {level}", truth.subgroup(inside), within)
+            for row in _subgroup_rows(f"{data.label(variable)}: {level}", truth.subgroup(inside), within):
+                if level in hidden:
+                    row |= {key: WITHHELD for key in row if key not in ("Subgroup", "Model")}
+                rows.append(row)
     if rows:
         caption = (
             f"Performance in the declared subgroups {where}, with 95% intervals. An AUC needs five patients with the"

@@ -15,7 +15,7 @@ from ..validation.targets import Sample, Target
 from . import plots
 from .names import colour, model_title, target_name
 from .show import panels, wrap
-from .words import some_of
+from .words import some_of, tally
 
 MOST_ROWS = 300  # in each fold, and for each curve
 
@@ -95,7 +95,7 @@ def dependence_figure(
     plots.legend_below(axes[0])
     caption = (
         f"Partial dependence of the risk of {target_name(analysis, target)}, as fitted to all "
-        f"{len(sample.y):,} patients. "
+        f"{tally(len(sample.y))} patients. "
         "Each point is the mean risk if every patient had that value; numbers run from their 5th to 95th percentile."
     )
     if len(sample.y) > MOST_ROWS:

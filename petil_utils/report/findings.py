@@ -9,6 +9,7 @@ import numpy as np
 from ..analysis import Analysis
 from ..appraisal import Appraisal, Scored
 from ..cohort.data import Cohort
+from ..disclosure import WITHHELD_METRIC, rule
 from ..stats.censoring import cumulative_incidence
 from ..stats.comparison import Scores
 from ..stats.metrics import Metric
@@ -18,7 +19,7 @@ from ..validation.targets import Target
 from . import claims, sizes
 from .equation import missingness_sentence
 from .names import headcount, model_name, scheme, target_name
-from .words import as_shown, capital, count, fixed, interval, listing, share
+from .words import as_shown, capital, count, fixed, interval, listing, share, tally
 
 Result = TypeVar("Result")
 PAPERS_MODELS = {"petil": "PETIL's SVM", "meta": "the meta-classifier"}
@@ -162,7 +163,7 @@ def cohort_sentence(analysis: Analysis, outcome: str) -> str:
     label = analysis.study.event_label(outcome)
     if plan.sample.years is None:
         return f"Of {headcount(plan.cohort)}, {share(events, len(plan.cohort))} had the outcome, {label}."
-    sentence = f"Among {headcount(plan.cohort)}, follow-up recorded {label} in {events:,}"
+    sentence = f"Among {headcount(plan.cohort)}, follow-up recorded {label} in {tally(events)}"
     if cut_at := analysis.study.endpoints[outcome].censor_at:
         sentence += f" before it was cut at {count(cut_at, 'year')}"
     if plan.targets:
@@ -180,6 +181,8 @@ def observed_risk(analysis: Analysis, target: Target) -> Metric | None:
     nobody_left = status[time == time.max()].all()
     if time.max() < target.years and not nobody_left:
         return None
+    if target.years not in rule().shown_times(time, status == 1, analysis.study.horizons):
+        return WITHHELD_METRIC
     return Metric(*map(float, cumulative_incidence(time, status, np.array(target.years))))
 
 
@@ -238,16 +241,25 @@ def external_verdict(analysis: Appraisal, cohort: str, target: Target, scored: S
         correct = int((called == truth.y)[known].sum())
         who = "all" if truth.y[known].any() else "none"
         return (
-            f"{opening} called {correct} of {known.sum():,} correctly, with a mean risk of {fixed(risk.mean())}. Since "
+            f"{opening} called {tally(correct)} of {tally(known.sum())} correctly, with a mean risk of "
+            f"{fixed(risk.mean())}. Since "
             f"{who} of them had the outcome, there is no AUC, and such a count cannot show that one model is better "
             f"than another.{_other_counts(analysis, cohort, scored)}{note}"
         )
+    if ranks_backwards(scored, final):
+        note += " It ranks these patients the wrong way round, so check how their outcome is coded."
     return (
         f"{opening} had an AUC of {interval(truth.auc(risk), 3, named=True)}. Observed over expected risk was "
         f"{interval(truth.observed_expected(risk))}, the calibration slope "
         f"{interval(truth.calibration_slope(risk))} and "
         f"the scaled Brier score {interval(truth.scaled_brier(risk), 3)}.{note}"
     )
+
+
+def ranks_backwards(scored: Scored, model: str) -> bool:
+    """Whether a model's AUC is clearly under a half."""
+    auc = scored.performance()[model]["auc"]
+    return bool(auc and auc.high < 0.5)
 
 
 def _other_counts(analysis: Appraisal, cohort: str, scored: Scored) -> str:
@@ -259,8 +271,9 @@ def _other_counts(analysis: Appraisal, cohort: str, scored: Scored) -> str:
     on_the_split = np.sum(pipeline.predict(analysis.external(cohort))[known] == scored.truth.y)
     on_everyone = np.sum(scored.predictions["petil"].called == scored.truth.y)
     return (
-        f" PETIL's SVM, which has a threshold of its own, called {on_the_split} correctly when fitted to the training "
-        f"set of {len(train.y):,}, and {on_everyone} when fitted to all {len(analysis.sample.y):,}."
+        f" PETIL's SVM, which has a threshold of its own, called {tally(on_the_split)} correctly "
+        "when fitted to the training "
+        f"set of {len(train.y):,}, and {tally(on_everyone)} when fitted to all {tally(len(analysis.sample.y))}."
     )
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from ..disclosure import rule
+
 FEWEST = 5  # patients in a bin
 FEWEST_OF_A_GROUP = 3  # in its own bar, unless it has none there
 NOTE = (
@@ -21,7 +23,7 @@ def shared_edges(groups: list[np.ndarray], grid: np.ndarray | None = None) -> np
     if grid is None:
         grid = _round_grid(np.sort(np.concatenate(groups)))
     tallies = np.array([counts(values, grid) for values in groups])
-    tallies = tallies[tallies.sum(axis=1) >= FEWEST_OF_A_GROUP]  # the others are not drawn
+    tallies = tallies[tallies.sum(axis=1) >= max(FEWEST_OF_A_GROUP, rule().least)]  # the others are not drawn
     edges = [grid[0]]
     start = 0
     for end in range(1, len(grid) - 1):
@@ -32,13 +34,13 @@ def shared_edges(groups: list[np.ndarray], grid: np.ndarray | None = None) -> np
 
 
 def _can_stand(by_group: np.ndarray) -> bool:
-    too_few = 0 < by_group.sum() < FEWEST
+    too_few = 0 < by_group.sum() < FEWEST or rule().any_small(by_group)
     return not too_few and not np.any((by_group > 0) & (by_group < FEWEST_OF_A_GROUP))
 
 
 def _round_grid(ordered: np.ndarray) -> np.ndarray:
     """Round numbers that span all but the few most extreme values."""
-    inner = min(FEWEST - 1, (len(ordered) - 1) // 2)
+    inner = min(max(FEWEST, rule().least) - 1, (len(ordered) - 1) // 2)
     low = ordered[inner]
     high = ordered[-1 - inner]
     if high - low < 1e-9 * max(abs(low), 1):
@@ -60,6 +62,6 @@ def draw(ax: Axes, values: np.ndarray, edges: np.ndarray, **style: Any) -> None:
     """One group's percentages, unless it is too small to show. A merged bar is as much lower as it is wider."""
     widths = np.diff(edges)
     percent = np.zeros(len(widths))
-    if len(values) >= FEWEST_OF_A_GROUP:
-        percent = 100 * counts(values, edges) / len(values)
+    if len(values) >= max(FEWEST_OF_A_GROUP, rule().least):
+        percent = 100 * rule().rounded(counts(values, edges)) / len(values)
     ax.stairs(percent * widths.min() / widths, edges, fill=True, alpha=0.5, lw=0, **style)

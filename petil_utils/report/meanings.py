@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..models.saved import SavedModel
+from ..models.use_layers import Decision
 from ..schema import RiskGroups
 from ..study import SECTIONS, Study
 from .words import count, interval
@@ -17,8 +18,16 @@ def _stated(model: SavedModel, key: str) -> Any:
 
 
 def threshold(model: SavedModel) -> float | None:
-    """The risk at which the study would act, if it said."""
-    return next(iter(_stated(model, "threshold") or []), None)
+    """The risk at which the models make their calls, if one was stated."""
+    part = model.parts[0]
+    last = part.models[part.default].layers[-1]
+    return last.threshold if isinstance(last, Decision) else None
+
+
+def whom_it_is_for(model: SavedModel) -> str:
+    if not model.origin or not model.origin.selection:
+        return ""
+    return f"The model was developed only in patients for whom {model.origin.selection}."
 
 
 def risk_groups(model: SavedModel) -> RiskGroups | None:
@@ -44,7 +53,11 @@ def target_label(model: SavedModel, suffix: str) -> str:
 
 def model_label(model: SavedModel, outcome: str, name: str) -> str:
     record = model.by_outcome[outcome].record
-    return record.labels[name] if record else f"model '{name}'"
+    if not record:
+        return f"model '{name}'"
+    if record.final not in model.by_outcome[outcome].models:
+        return f"{record.labels[name]}, in place of the study's final model, {record.labels[record.final]}"
+    return record.labels[name]
 
 
 def columns_meaning(model: SavedModel, used: dict[str, str]) -> str:
@@ -77,8 +90,8 @@ def _caution(model: SavedModel, outcome: str, name: str) -> str:
         return f"This model uses no predictor: it gives everyone the same risk of {label}, and so the same class."
     *_, longest = part.record.performance.values()
     auc = longest[name]["auc"]
-    if part.record.supported and auc and auc[1] > 0.5:
-        return ""
+    if auc and auc[1] > 0.5:
+        return part.record.doubt
     return (
         f"Validation did not show that this model predicts {label} better than chance; its AUC was "
         f"{interval(auc, 2, named=True)}. Do not act on differences between its risks, or on its classes."

@@ -8,7 +8,7 @@ from ..cohort.data import Cohort
 from ..validation.candidates import CANDIDATES
 from ..validation.folds import Fold
 from ..validation.targets import Target
-from .words import capital, count
+from .words import capital, count, tally
 
 COLOURS = ["#555555", "#56b4e9", "#0173b2", "#332288", "#029e73", "#999933", "#cc78bc", "#882255"]
 SPARE_COLOURS = ["#44aa99", "#aa4499", "#661100", "#111111"]  # for baselines, and a user's own candidates
@@ -46,7 +46,7 @@ def headcount(cohort: Cohort) -> str:
     """As in '106 patients', or '120 rows from 106 patients' where some are there twice."""
     if cohort.groups is None:
         return count(len(cohort), "patient")
-    return f"{len(cohort):,} rows from {count(len(set(cohort.groups)), 'patient')}"
+    return f"{tally(len(cohort))} rows from {count(len(set(cohort.groups)), 'patient')}"
 
 
 def scheme(analysis: Analysis, outcome: str) -> str:

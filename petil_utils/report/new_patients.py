@@ -18,7 +18,7 @@ from ..cohort.tables import Table, read_table
 from ..errors import InputError, Problems
 from ..models.saved import SavedModel
 from ..stats.association import codes
-from ..travel import codebook, how_recorded
+from ..travel import codebook, how_read, how_recorded
 
 
 def read_patients(
@@ -28,11 +28,10 @@ def read_patients(
 
     A column that the models in use do not take may be absent. If it is there, it helps to impute the others.
     """
-    source, like, _ = how_recorded(model, path, settings)
-    if like:
-        warnings.warn(
-            f"{path.name} is laid out like the study's cohort {like}, and was read as that was.", stacklevel=3
-        )
+    recorded = how_recorded(model, path, settings)
+    source, like, _ = recorded
+    if like and source.variables:
+        warnings.warn(how_read(recorded), stacklevel=3)
     variables = codebook(model)
     for name, how in source.variables.items():
         if name in variables:

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from ..disclosure import rule
 from ..stats.metrics import Truth
 from . import histograms
 from .show import BY_OUTCOME, MARK, PALETTE, wrap
@@ -49,7 +50,7 @@ def _level_bars(ax: Axes, groups: dict[str, pd.Series], pooled: pd.Series, color
     levels = [level for level in pooled.cat.categories if level in commonest]
     thickness = 0.8 / len(groups)
     for position, (name, values) in enumerate(groups.items()):
-        percent = 100 * values.value_counts()[levels] / max(len(values), 1)
+        percent = 100 * rule().rounded(values.value_counts()[levels]) / max(len(values), 1)
         offset = (position + 0.5) * thickness - 0.4
         ax.barh(np.arange(len(levels)) + offset, percent, thickness, label=name, lw=0, color=colors[position])
     lines = 2 if len(levels) < 5 else 1
@@ -76,7 +77,7 @@ def bars(ax: Axes, values: pd.Series, labels: Sequence[str], spread: Any = None,
 def boxes(ax: Axes, groups: dict[str, pd.Series], colors: Sequence[Any]) -> None:
     """Quartiles with whiskers at 5% and 95%. Groups of under five, which would show patients, are left blank."""
     for row, (values, color) in enumerate(zip(groups.values(), colors)):
-        if len(values) >= 5:
+        if len(values) >= max(5, rule().least):
             low, lower, median, upper, high = values.quantile([0.05, 0.25, 0.5, 0.75, 0.95])
             ax.plot([low, high], [row, row], color="0.3", lw=0.8, zorder=0)
             ax.barh(row, [median - lower, upper - median], 0.55, [lower, median], color=color, edgecolor="0.2")

@@ -18,7 +18,7 @@ from ..models import contributions as shapley
 from ..models.gaps import DRAWS
 from ..models.layers import Layer
 from ..models.saved import Part, SavedModel, named_outputs
-from ..travel import columns_needed, models_used
+from ..travel import columns_needed, models_used, out_of_range
 from . import meanings
 from .new_patients import read_patients
 from .risk_files import id_heading
@@ -78,7 +78,7 @@ def _flags(model: SavedModel, needed: list[str], values: np.ndarray) -> pd.DataF
     is_needed = np.isin(names, needed)
     flags = pd.DataFrame()
     flags["imputed"] = ["; ".join(names[row]) for row in np.isnan(values) & is_needed]
-    flags["out_of_range"] = ["; ".join(names[row]) for row in _unusual(values, model) & is_needed]
+    flags["out_of_range"] = ["; ".join(names[row]) for row in out_of_range(model, values) & is_needed]
     if model.simulated:
         flags["simulated_model"] = 1
     return flags
@@ -90,18 +90,7 @@ def _nothing_to_go_on(part: Part, name: str, values: np.ndarray) -> np.ndarray:
     scores = used[used >= part.predictors]
     if len(scores):
         return np.isnan(values[:, scores]).any(axis=1)
-    return np.isnan(values[:, : part.predictors]).all(axis=1)
-
-
-def _unusual(values: np.ndarray, model: SavedModel) -> np.ndarray:
-    """Which cells lie beyond anything in the development patients."""
-    flags = []
-    for column, seen, variable in zip(values.T, model.parts[0].seen, model.variables.values()):
-        if variable["type"] == "numeric":
-            flags.append((column < seen[0]) | (column > seen[-1]))
-        else:
-            flags.append(~np.isin(column, seen) & ~np.isnan(column))
-    return np.transpose(flags)
+    return np.isnan(values[:, : part.predictors]).all(axis=1) & bool(len(used))
 
 
 def _with_whole_classes(risks: pd.DataFrame) -> pd.DataFrame:
@@ -121,7 +110,7 @@ def _contributions(model: SavedModel, part: Part, name: str, target: str, values
     def risk_of(inputs: np.ndarray) -> np.ndarray:
         return named_outputs(part.models[name](inputs), part.targets)[target].risk
 
-    columns = np.unique(part.columns_used(name))
+    columns = part.columns_used(name)
     (usual,) = part.inputs(part.usual[None])
     credit = shapley.contributions(risk_of, part.inputs(values), usual, [part.positions(each) for each in columns])
     names = list(model.variables)

@@ -10,6 +10,7 @@ import html
 import io
 import json
 import math
+import re
 import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +26,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 from ..appraisal import Appraisal
+from ..disclosure import WITHHELD, adopt, rule
 from ..errors import InputError
 from ..run_context import RunContext
 from ..stats.metrics import Metric
@@ -38,6 +40,8 @@ PALETTE = ["#0173b2", "#882255", "#029e73", "#cc78bc", "#999933", "#56b4e9", "#3
 WITH_OUTCOME = "#d55e00"  # orange is for patients who had the outcome, and for nothing else
 BY_OUTCOME = [PALETTE[0], WITH_OUTCOME]  # those without it, and those with it
 MARK = "#1c2329"  # whatever a figure picks out
+HELD_BACK = re.compile(rf"{WITHHELD}|^<\d+$|about \d|fewer than \d")
+COUNTS = {"n", "events", "patients", "competing_events", "called_positive", "available"}  # keys of results.json
 STYLE = {
     "figure.constrained_layout.use": True,
     "text.parse_math": False,  # a label such as $x$ is text
@@ -75,6 +79,7 @@ def begin(analysis: Appraisal, chapter: int) -> None:
         raise InputError(
             f"Notebook {chapter:02} needs {listing(unmet)}, which '{study.name}' lacks; see `petil check`."
         )
+    adopt(analysis.data)
     _page = _Page(chapter, study.simulated, RunContext.current().export)
     sns.set_theme("paper", "ticks", PALETTE, rc=STYLE)
     text = f"Study: {study.title or study.name}."
@@ -132,6 +137,8 @@ def caution(cautions: list[str]) -> None:
 def table(name: str, frame: pd.DataFrame, caption: str, links: str | None = None) -> None:
     """Show a table of formatted cells, without its index. ``links`` names a column of notebook names or ids."""
     cells = frame.astype(object).where(frame.notna(), "")
+    if rule().applies and cells.astype(str).map(lambda cell: bool(HELD_BACK.search(cell))).any(axis=None):
+        caption += f" Counts under {rule().least}, and figures that would give them away, are withheld or approximate."
     header = [str(title) for title in cells.columns]
     rows = [[str(cell) for cell in row] for row in cells.to_numpy()]
     item = _numbered("Table", name, caption) | {"header": header, "rows": rows, "links": links}
@@ -145,6 +152,8 @@ def _row(cells: list[str], tag: str) -> str:
 
 def figure(name: str, fig: Figure, caption: str) -> None:
     """Show a figure. Under ``petil run`` it is also saved as a PDF and a 300 dpi PNG."""
+    if rule().applies:
+        caption += f" Any counts or steps are rounded or merged, to show no fewer than {rule().least} patients."
     item = _numbered("Figure", name, caption)
     if _page.simulated:
         fig.suptitle("Simulated data", x=0.995, ha="right", size=7, color="0.45")
@@ -191,11 +200,13 @@ def wrap(text: object, width: int = 24, lines: int = 2) -> str:
     return "\n".join(wrapped)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, is_count: bool = False) -> Any:
+    if is_count and isinstance(value, int | np.integer):
+        return rule().number(int(value))
     if isinstance(value, Metric):
         value = value._asdict()
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _plain(item, is_count or key in COUNTS) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
         return [_plain(item) for item in value]
     if isinstance(value, float | np.floating):

@@ -13,7 +13,7 @@ from ..validation.candidates import Candidate
 from ..validation.targets import Sample, Target
 from .equation import equations_of
 from .names import target_name
-from .words import count
+from .words import count, tally
 
 
 class Size(NamedTuple):
@@ -109,7 +109,7 @@ def sentence(size: Size) -> str:
         reading = "which meets them"
     return (
         f"For {size.target}, Riley's criteria ask for {size.needed:,} {who} {purpose(size)}. "
-        f"There are {size.available:,}, {reading}."
+        f"There are {tally(size.available)}, {reading}."
     )
 
 

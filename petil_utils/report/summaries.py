@@ -8,22 +8,30 @@ import numpy as np
 import pandas as pd
 
 from ..cohort.data import Data
+from ..disclosure import MISSING, WITHHELD, rule
 from ..models.records import Summary
-from .words import figures, fixed, share
+from .words import figures, fixed, tally, with_percent
 
 FEWEST_SUMMARISED = 5  # the mean and quartiles of fewer values would give patients away
 Summaries = dict[str, Summary]
 
 
-def table_one(data: Data, groups: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """Table 1: the study's variables down the side, and one column for each group of patients."""
+def table_one(data: Data, groups: dict[str, pd.DataFrame], divided_by: str | None = None) -> pd.DataFrame:
+    """Table 1: the study's variables down the side, and one column for each group of patients.
+
+    The groups are whole cohorts, or else the development patients as they are ``divided_by`` an outcome.
+    """
     decimals = decimals_for(data.cohort.values)
-    columns = {titled(group, len(rows)): summarise(rows, decimals) for group, rows in groups.items()}
+    hidden = None
+    if divided_by:
+        status = data.cohort.outcomes[divided_by]
+        hidden = {str(name): rule().hidden_levels(column, status) for name, column in data.cohort.values.items()}
+    columns = {titled(group, len(rows)): summarise(rows, decimals, hidden) for group, rows in groups.items()}
     return side_by_side(columns, list(data.cohort.values), data.label)
 
 
 def titled(group: str, patients: int) -> str:
-    return f"{group} (n={patients:,})"
+    return f"{group} (n={tally(patients)})".replace("=<", "<").replace("=about", " about")
 
 
 def side_by_side(columns: dict[str, Summaries], names: list[str], label: Callable[..., str]) -> pd.DataFrame:
@@ -32,7 +40,7 @@ def side_by_side(columns: dict[str, Summaries], names: list[str], label: Callabl
     for name in names:
         cells = {title: _cells(summaries[name]) for title, summaries in columns.items() if name in summaries}
         block = pd.DataFrame(cells)
-        block = block.sort_index(key=lambda levels: levels == "(missing)", kind="stable")
+        block = block.sort_index(key=lambda levels: levels == MISSING, kind="stable")
         nobody = block.isin(["0", "0 (0.0%)"]).all(axis="columns")
         block = block[~nobody].reset_index(names="Level or summary")
         if len(block):
@@ -60,32 +68,53 @@ def _decimals(spread: float) -> int | None:
     return 1
 
 
-def summarise(values: pd.DataFrame, decimals: dict[str, int | None]) -> Summaries:
+def summarise(
+    values: pd.DataFrame, decimals: dict[str, int | None], hidden: dict[str, set[str]] | None = None
+) -> Summaries:
     """Each variable's counts, or its mean, standard deviation, median and quartiles."""
-    return {str(name): _summary(column, decimals.get(str(name))) for name, column in values.items()}
+    summaries = {}
+    for name in values:
+        withheld = hidden[name] if hidden else rule().hidden_levels(values[name])
+        summaries[name] = _summary(values[name], decimals.get(name), withheld)
+    return summaries
 
 
-def _summary(column: pd.Series, decimals: int | None) -> Summary:
-    known = column.dropna()
-    missing = len(column) - len(known)
+def _summary(column: pd.Series, decimals: int | None, hidden: set[str]) -> Summary:
+    values = column.dropna()
+    summary = Summary(missing=len(column) - len(values), known=len(values), decimals=decimals)
+    if MISSING in hidden:
+        summary.missing = None
+    if MISSING in hidden or not rule().is_exact(len(column)):
+        summary.known = None
     if column.dtype == "category":
-        return Summary(missing, counts={str(level): int(n) for level, n in known.value_counts(sort=False).items()})
-    if len(known) < FEWEST_SUMMARISED:
-        return Summary(missing, decimals=decimals)
-    numbers = [known.mean(), known.std(), *known.quantile([0.5, 0.25, 0.75])]
+        counts = values.value_counts(sort=False)
+        summary.counts = {str(level): None if level in hidden else int(n) for level, n in counts.items()}
+    elif len(values) >= max(FEWEST_SUMMARISED, rule().least):
+        numbers = [values.mean(), values.std(), *values.quantile([0.5, 0.25, 0.75])]
+        summary.numbers = [_rounded(number, decimals) for number in numbers]
+    return summary
+
+
+def _rounded(number: float, decimals: int | None) -> float:
     if decimals is None:
-        return Summary(missing, numbers=[float(f"{number:.3g}") for number in numbers])
-    return Summary(missing, numbers=[round(float(number), decimals) for number in numbers], decimals=decimals)
+        return float(f"{number:.3g}")
+    return round(float(number), decimals)
 
 
 def _cells(summary: Summary) -> dict[str, str]:
     cells = {"Mean ± SD": "too few", "Median (quartiles)": "too few"}
     if summary.counts is not None:
-        cells = {level: share(n, sum(summary.counts.values())) for level, n in summary.counts.items()}
+        cells = {level: _count(n, summary.known) for level, n in summary.counts.items()}
     elif summary.numbers:
         mean, sd, median, lower, upper = (_shown(number, summary.decimals) for number in summary.numbers)
         cells = {"Mean ± SD": f"{mean} ± {sd}", "Median (quartiles)": f"{median} ({lower} to {upper})"}
-    return cells | {"(missing)": f"{summary.missing:,}"}
+    return cells | {MISSING: _count(summary.missing)}
+
+
+def _count(n: int | None, among: int | None = None) -> str:
+    if n is None:
+        return WITHHELD
+    return f"{n:,}" if among is None else with_percent(n, among)
 
 
 def _shown(number: float, decimals: int | None) -> str:

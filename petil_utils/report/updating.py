@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,8 +14,10 @@ from matplotlib.figure import Figure
 from ..analysis import Analysis
 from ..appraisal import Appraisal
 from ..carried import Carried
+from ..disclosure import rule
 from ..errors import InputError
 from ..models.formula import Formula
+from ..models.records import Origin
 from ..models.saved import Part, SavedModel
 from ..travel import models_used
 from ..validation.choice import Comparison, compare
@@ -26,12 +29,15 @@ from ..validation.updates import UPDATES, Original, fit_updates, keeps_its_terms
 from . import plots
 from .equation import in_words
 from .evaluation import METRICS, measures_table
-from .final.saving import kept, saved_model
+from .final.saving import kept, recording_of, saved_model
+from .findings import ranks_backwards
 from .names import colour, model_name, random_scheme, target_name, target_title
 from .show import panels, wrap
-from .words import capital, count, fixed, precise
+from .words import capital, count, fixed, listing, precise
 
 FEWEST_EACH = 10  # patients with the outcome, and known to be without it
+FEWEST_OF_A_LEVEL = 5  # patients, for a refit
+HOME = "the hospital that updated it"
 MEASURES = {key: METRICS[key] for key in ("auc", "scaled_brier", "observed_expected", "calibration_slope")}
 
 
@@ -72,7 +78,7 @@ class Updating:
     @cached_property
     def comparison(self) -> Comparison:
         """Their held-out performance."""
-        return compare(self.original.sample, self.refits(), dict.fromkeys(UPDATES, 0))
+        return compare(self.original.sample, self.refits(), dict.fromkeys(self.original.updates, 0))
 
     @property
     def chosen(self) -> str:
@@ -91,6 +97,10 @@ def updatings(carried: Carried) -> tuple[list[Updating], list[str]]:
     obstacles = []
     for outcome in dict.fromkeys(target.outcome for target in carried.external_scores(carried.name)):
         sample = carried.sample(outcome)
+        if ranks_backwards(carried.external_scores(carried.name)[sample.targets[-1]], carried.used[outcome]):
+            label = carried.study.event_label(outcome)
+            obstacles.append(f"For {label}, the model ranks these patients the wrong way round. Check how it is coded.")
+            continue
         possible = [target for target in sample.targets if sample.truth(target).fewer_class >= FEWEST_EACH]
         if possible:
             folds = [fold for repeat in repeated_folds(sample) for fold in repeat]
@@ -112,14 +122,29 @@ def _original(carried: Carried, outcome: str, sample: Sample) -> Original:
     part = carried.model.by_outcome[outcome]
     name = carried.used[outcome]
     variables = list(carried.model.variables)
-    takes = [variables[column] for column in part.columns_used(name)]
+    takes = [variables[column] for column in part.columns_taken(name)]
     fitted = Fitted(part.models[name], takes, carried.targets_of(outcome), {})
-    return Original(sample, fitted, tuple(takes), penalised=bool(part.record and name in part.record.penalised))
+    penalised = bool(part.record and name in part.record.penalised)
+    return Original(sample, fitted, tuple(takes), penalised, tuple(_unseen(carried, part, sample, takes)))
+
+
+def _unseen(carried: Carried, part: Part, sample: Sample, takes: list[str]) -> Iterator[str]:
+    """The model's levels that few of these patients have, and its numbers that hardly vary among them."""
+    seen = dict(zip(carried.model.variables, part.seen))
+    for name in takes:
+        counts = sample.as_recorded[name].value_counts(sort=False)
+        if sample.as_recorded[name].dtype == "category":
+            known = counts.iloc[seen[name].astype(int)]
+            yield from (f"{carried.label(name)} = {level}" for level in known.index[known < FEWEST_OF_A_LEVEL])
+        elif counts.sum() - max(counts, default=0) < FEWEST_OF_A_LEVEL:
+            yield carried.label(name)
 
 
 def what_is_refitted(updating: Updating) -> str:
     """Which regression the last update is."""
     label = updating.carried.study.event_label(updating.outcome)
+    if unseen := updating.original.unseen:
+        return f"For {label}, no refit is tried, since too few patients here could teach it about {listing(unseen)}."
     formula = Formula.of(updating.original.model.layer)
     if formula and keeps_its_terms(formula):
         penalty = "a ridge penalty" if updating.original.penalised else "no penalty"
@@ -131,7 +156,7 @@ def what_is_refitted(updating: Updating) -> str:
 def updates_table(updating: Updating) -> tuple[pd.DataFrame, str]:
     performances = {}
     for target, scores in updating.comparison.scores.items():
-        titles = [capital(UPDATES[name]) + (" *" if name == updating.chosen else "") for name in scores.performance]
+        titles = [capital(UPDATES[name]) + (" *" if name == updating.chosen else "") for name in scores.models]
         performances[target_title(updating.carried, target)] = dict(zip(titles, scores.performance.values()))
     caption = (
         f"Each update in {random_scheme(updating.repeats)} of {count(len(updating.original.sample.y), 'patient')}, "
@@ -146,11 +171,11 @@ def calibration_figure(updating: Updating) -> tuple[Figure, str]:
     carried = updating.carried
     target = updating.comparison.main
     scores = updating.comparison.scores[target]
-    fig, axes = panels(len(UPDATES), 4, 2.4, sharex=True, sharey=True)
-    for ax, (name, title) in zip(axes, UPDATES.items()):
+    fig, axes = panels(len(scores.models), 4, 2.4, sharex=True, sharey=True)
+    for ax, name in zip(axes, scores.models):
         own = {name: colour(carried, carried.used[updating.outcome])}
         plots.calibration(ax, scores.truth_for(name), {name: scores.risk(name)}, own)
-        ax.set(title=wrap(capital(title), 22, 3), xlabel="", ylabel="")
+        ax.set(title=wrap(capital(UPDATES[name]), 22, 3), xlabel="", ylabel="")
     fig.supxlabel("Predicted risk", size=8.5)
     fig.supylabel("Observed risk", size=8.5)
     caption = (
@@ -210,16 +235,29 @@ def results(updating: Updating) -> dict[str, Any]:
 
 
 def updated_model(carried: Carried, updates: list[Updating]) -> SavedModel:
-    """The model with each chosen update in place. An outcome that was not updated keeps all its models."""
+    """The model with each chosen update in place, and with this hospital's threshold, risk groups, names and codes."""
     model = carried.model
     changed = {each.outcome: _updated_part(each) for each in updates if each.chosen != "unchanged"}
-    if not changed:
-        return model
     parts = [changed.get(outcome) or part.of_outcome(outcome) for outcome, part in model.by_outcome.items()]
-    origin = model.origin
-    if origin:
-        origin = replace(origin, tables=origin.tables | dict.fromkeys(carried.data.hashes.values(), ""))
-    return replace(model, title=f"{model.title} (updated)", parts=parts, origin=origin)
+    if carried.study.threshold:
+        parts = [part.deciding_at(carried.study.threshold[0]) for part in parts]
+    title = f"{model.title} (updated)" if changed else model.title
+    origin = model.origin and _origin_here(carried, model.origin, learned=bool(changed))
+    return replace(model, title=title, parts=parts, origin=origin)
+
+
+def _origin_here(carried: Carried, origin: Origin, learned: bool) -> Origin:
+    source = carried.study.validation[carried.name]
+    digest = carried.data.hashes[source.path]
+    stated = carried.study.model_dump(include={"threshold", "risk_groups", "min_cell"}, exclude_defaults=True)
+    return replace(
+        origin,
+        study=origin.study | stated,
+        recordings=origin.recordings | {HOME: recording_of(source)},
+        tables={known: name for known, name in origin.tables.items() if name != HOME} | {digest: HOME},
+        learned_from=[*origin.learned_from, digest] if learned else origin.learned_from,
+        home=HOME,
+    )
 
 
 def _updated_part(updating: Updating) -> Part:
@@ -234,16 +272,14 @@ def _updated_part(updating: Updating) -> Part:
         labels={"updated": f"{model_name(carried, name)}, updated with {UPDATES[updating.chosen]}"},
         final="updated",
         scheme=random_scheme(updating.repeats),
-        patients=len(sample.y),
-        events=int(np.sum(sample.y == 1)),
+        patients=rule().number(len(sample.y)),
+        events=rule().number(np.sum(sample.y == 1)),
         observed={target.name: round(float(sample.truth(target).observed), 6) for target in sample.targets},
         performance={target.name: {"updated": kept(metrics)} for target, metrics in measured.items()},
-        supported=True,  # these patients took no part in choosing the model, so the interval of its AUC is test enough
+        doubt="",  # these patients took no part in choosing the model, so the interval of its AUC is test enough
         external={},
         penalised=["updated"] if updating.original.penalised else [],
     )
     targets = [target.suffix for target in sample.targets]
     part = replace(part, targets=targets, models={"updated": updating.final[updating.chosen].layer})
-    if carried.study.threshold:
-        part = part.deciding_at(carried.study.threshold[0])
     return replace(part, default="updated", record=record)

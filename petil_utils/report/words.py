@@ -5,10 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from ..disclosure import WITHHELD, rule
 from ..stats.metrics import Metric
 
 SIMULATED = "Simulated data: no row is a real patient."
 NOT_ESTIMABLE = "not estimable"
+OF_PATIENTS = {"patient", "row", "event", "value", "complete case", "training cell"}  # what `min_cell` applies to
 
 
 def fixed(value: float, digits: int = 2) -> str:
@@ -32,6 +36,8 @@ def interval(metric: Sequence[float] | None, digits: int = 2, named: bool = Fals
     """An estimate with its interval. ``named`` says '95% CI', for use in a sentence."""
     if metric is None:
         return NOT_ESTIMABLE
+    if metric[0] == metric[1] == math.inf:
+        return WITHHELD
     estimate, low, high = (fixed(value, digits) for value in metric)
     if named:
         return f"{estimate} (95% CI {low} to {high})"
@@ -69,8 +75,15 @@ def p_equals(p: float) -> str:
     return "P < 0.001" if p < 0.001 else f"P = {p_value(p)}"
 
 
+def tally(n: float | np.integer) -> str:
+    """A count of patients, as far as `min_cell` lets it be shown."""
+    return rule().tally(int(n))
+
+
 def count(n: float, noun: str) -> str:
     """'1 patient', or '2 patients'."""
+    if noun in OF_PATIENTS and not rule().is_exact(n):
+        return f"{tally(n).replace('<', 'fewer than ')} {noun}s"
     plural = "" if n == 1 else "s"
     if n == int(n):
         return f"{int(n):,} {noun}{plural}"
@@ -78,11 +91,9 @@ def count(n: float, noun: str) -> str:
 
 
 def span(values: Iterable[int]) -> str:
-    """'84 to 85', or '85' where all are the same."""
+    """Of counts of patients: '84 to 85', or '85' where all are the same."""
     ordered = sorted(values)
-    if ordered[0] == ordered[-1]:
-        return f"{ordered[0]:,}"
-    return f"{ordered[0]:,} to {ordered[-1]:,}"
+    return " to ".join(dict.fromkeys([tally(ordered[0]), tally(ordered[-1])]))
 
 
 def some_of(shown: int, total: int, noun: str) -> str:
@@ -93,7 +104,15 @@ def some_of(shown: int, total: int, noun: str) -> str:
 
 
 def share(part: int, whole: int) -> str:
-    """A count with its percentage."""
+    """A count of patients with its percentage, unless that would give away one that is not shown."""
+    if rule().any_small(whole - part) and rule().is_exact(part):
+        return rule().roughly(part)
+    if not (rule().is_exact(part) and rule().is_exact(whole)):
+        return tally(part)
+    return with_percent(part, whole)
+
+
+def with_percent(part: int, whole: int) -> str:
     return f"{part:,} ({part / whole:.1%})" if whole else "0"
 
 

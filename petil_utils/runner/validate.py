@@ -13,6 +13,7 @@ from ..models.saved import save_model
 from ..report import findings
 from ..report.chapters import EXTERNAL, UPDATE, released
 from ..report.updating import updated_model, updatings
+from ..travel import how_read
 from ..work import Work
 from .chapters import Inputs, Options, execute_all, export, failures_traced, prune, read_sources, tell
 from .leaks import refuse_ids
@@ -27,13 +28,13 @@ def validate_model(
 ) -> dict[str, Any]:
     """Write the report to ``out``, and the patients' risks and any updated model beside it. Returns the results."""
     settings = [*(settings or []), f"table={table.expanduser().resolve()}"]
-    saved, used, data, like = read_carried(model, settings)
+    saved, used, data, recorded = read_carried(model, settings)
     destination = Destination(out)
-    _refuse_to_replace(destination, model, table)
+    _refuse_to_replace(destination, model, table, update)
     with destination.claimed(), failures_traced(destination):
-        carried = Carried(saved, used, data, Work(destination.private / "cache", jobs), like)
+        carried = Carried(saved, used, data, Work(destination.private / "cache", jobs), recorded)
         _refuse_unscorable(carried, table)
-        tell(f"{table.name}: {len(data.cohort):,} patients" + (f", read as the study read {like}" if like else ""))
+        tell(f"{table.name}: {len(data.cohort):,} patients. {how_read(recorded)}".strip())
         for caution in data.cautions:
             tell(f"Caution: {caution}")
         chapters = [EXTERNAL]
@@ -53,7 +54,7 @@ def validate_model(
     return results
 
 
-def _refuse_to_replace(destination: Destination, model: Path, table: Path) -> None:
+def _refuse_to_replace(destination: Destination, model: Path, table: Path, update: bool) -> None:
     for path in (model, table):
         if destination.would_replace(path) or path.resolve() == destination.private / "model.petil":
             raise InputError(f"Writing to {destination.public} would replace {path}. Choose another --out.")
@@ -61,17 +62,30 @@ def _refuse_to_replace(destination: Destination, model: Path, table: Path) -> No
         raise InputError(
             f"{destination.public} holds a study's report, which this would replace. Choose another --out."
         )
+    if not update and (destination.private / "model.petil").exists():
+        raise InputError(
+            f"{destination.private} holds an updated model. Add --update to replace it, or choose another --out."
+        )
 
 
 def _refuse_unscorable(carried: Carried, table: Path) -> None:
     if carried.external_scores(carried.name):
         return
-    columns = ", ".join(f"'{column}'" for column in dict.fromkeys(carried.study.outcome_columns))
-    raise InputError(
-        " ".join(findings.not_scored(carried, carried.name)).replace(carried.name, table.name)
-        + f" The model reads its outcome from {columns}. If yours are named otherwise, say so, as with "
-        + f"{NAMING[carried.outcomes[0]]}."
-    )
+    sentences = [each.replace(carried.name, table.name) for each in findings.not_scored(carried, carried.name)]
+    study = carried.study.as_recorded_in(carried.name)
+    outcomes = carried.data.cohort.outcomes
+    for outcome in carried.outcomes:
+        coding = study.outcomes[outcome]
+        if outcomes[outcome].isna().all():
+            sentences.append(
+                f"Nothing is recorded in '{coding.status_column}'. If your column has another name, "
+                f"say so: {NAMING[outcome]}."
+            )
+        elif outcome in study.endpoints:
+            unit = study.endpoints[outcome].unit or "dates"
+            longest = outcomes[f"{outcome}_years"].max()
+            sentences.append(f"Read as {unit}, the longest follow-up is {longest:.2g} years.")
+    raise InputError(" ".join(sentences))
 
 
 def _update(carried: Carried, path: Path) -> None:

@@ -77,7 +77,7 @@ def why_not_estimable(time: np.ndarray, status: np.ndarray, horizon: float) -> s
     events = np.sum((status == 1) & (time <= horizon))
     followed = np.sum((time > horizon) | ((time == horizon) & (status == 0)))
     if followed < MIN_AT_HORIZON:
-        return f"too little follow-up ({followed} still at risk; {MIN_AT_HORIZON} are needed)"
+        return f"too little follow-up (under {MIN_AT_HORIZON} still at risk)"
     if events < MIN_AT_HORIZON:
-        return f"too few events ({events}; {MIN_AT_HORIZON} are needed)"
+        return f"too few events (under {MIN_AT_HORIZON})"
     return None

@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import ndtr
 
+from ..disclosure import rule
 from ..stats.comparison import HeldOut, Prediction, Scores
 from ..stats.metrics import Metric, Truth
 from ..study import derive_seed
@@ -100,8 +101,13 @@ class Comparison:
         return corrected
 
     def performance(self, target: Target) -> dict[str, dict[str, Metric | None]]:
-        """Each model's measures for a target."""
-        return self.scores[target].performance
+        """Each model's measures for a target, as far as they may be shown."""
+        scores = self.scores[target]
+        if not rule().applies:
+            return scores.performance
+        return {
+            name: rule().of_calls(own, scores.truth, scores.called(name)) for name, own in scores.performance.items()
+        }
 
     def settled(self) -> Comparison:
         """Work everything out now, so that a cached copy has it all."""

@@ -40,6 +40,12 @@ class Original(NamedTuple):
     model: Fitted
     takes: tuple[str, ...]  # its columns
     penalised: bool
+    unseen: tuple[str, ...] = ()  # what it knows and these patients could not teach a refit
+
+    @property
+    def updates(self) -> list[str]:
+        """A refit would forget the effect of whatever is unseen, so it is then not offered."""
+        return [name for name in UPDATES if name != "refit" or not self.unseen]
 
 
 def fit_updates(original: Original, fold: Fold) -> Refit:
@@ -49,8 +55,9 @@ def fit_updates(original: Original, fold: Fold) -> Refit:
         "unchanged": original.model,
         "intercept": recalibrated(original.model, train, new_slope=False),
         "slope": recalibrated(original.model, train, new_slope=True),
-        "refit": fit_candidate(refit_of(original), train),
     }
+    if "refit" in original.updates:
+        models["refit"] = fit_candidate(refit_of(original), train)
     return Refit(fold, original.sample.X, None, models, held_out_by(models, original.sample, fold))
 
 
@@ -131,6 +138,6 @@ def simplest_good_update(comparison: Comparison) -> str:
     best = max(briers, key=briers.__getitem__)
     return next(
         name
-        for name in UPDATES
+        for name in briers
         if briers[best] - briers[name] <= MARGIN * comparison.error("scaled_brier", best, name) + 1e-12
     )

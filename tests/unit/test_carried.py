@@ -93,7 +93,7 @@ def test_the_stratos_model_gives_the_published_figures_in_gbsg_alone(real, tmp_p
     assert {key: found[key]["estimate"] for key in expected} == pytest.approx(expected, abs=6e-5)
     assert found["net_benefit"]["0.23"] == pytest.approx(0.3595, abs=5e-5)
     assert found["models"]["basic"]["auc"]["estimate"] == pytest.approx(0.6807, abs=5e-5)
-    assert "1,387 (46.5%)" in report.tables["14_case_mix"].to_numpy() and "cohort GBSG" in report.text
+    assert "1,387 (46.5%)" in report.tables["14_case_mix"].to_numpy() and "names and codes of GBSG" in report.text
 
 
 def test_a_table_with_its_own_names_units_and_centres_gives_the_same_result(model, tmp_path):
@@ -141,6 +141,46 @@ def test_the_update_is_as_large_as_the_difference_between_the_hospitals(change, 
         assert scored.truth.calibration_slope(risk).estimate == pytest.approx(1, abs=0.35)
 
 
+def test_an_updated_model_keeps_its_hospitals_units_threshold_and_groups(model, tmp_path):
+    theirs = cohort(1, shift=-1.2, patients=300)
+    settings = ["variables.a.multiply=0.1", "threshold=0.4", "risk_groups=0.2", "only=outcome", "protocol.repeats=1"]
+    here = carried(model, theirs.assign(a=theirs["a"] * 10), tmp_path, *settings)
+    save_model(updated_model(here, updatings(here)[0]), tmp_path / "updated.petil")
+    updated = load_model(tmp_path / "updated.petil")
+    with pytest.warns(UserWarning, match="'a' is multiplied by 0.1"):
+        out = predict(updated, _saved(theirs.assign(a=theirs["a"] * 10)[:50], tmp_path / "next.csv"))
+    plain = predict(updated, _saved(theirs[:50], tmp_path / "next.csv"), settings=["like=development"])
+    np.testing.assert_allclose(out["risk"], plain["risk"])
+    assert (
+        out["class_death_3y"].tolist() == (out["risk_death_3y"] >= 0.4).tolist() and "0.4 or more" in out["meaning"][0]
+    )
+    assert (out["group"] == "High").tolist() == (out["risk"] >= 0.2).tolist()
+
+
+def test_no_update_forgets_a_predictor_or_turns_the_model_round(model, tmp_path):
+    here = carried(model, cohort(1, weights=(0.3, 0)).assign(b=np.nan), tmp_path)
+    assert [each.original.updates for each in updatings(here)[0]] == [["unchanged", "intercept", "slope"]] * 2
+    assert "b is missing in every patient" in here.data.cautions[0]
+    updates, obstacles = updatings(carried(model, cohort(1), tmp_path, "outcome.positive=0", "only=outcome"))
+    assert not updates and "wrong way round" in obstacles[0]
+
+
+def test_another_unit_gets_a_caution_and_where_selects(model, tmp_path):
+    theirs = cohort(1)
+    here = carried(model, theirs.assign(a=theirs["a"] * 12), tmp_path, "where.centre=North 1")
+    assert "a is outside the development range" in here.data.cautions[0]
+    assert len(here.data.cohort) == (theirs["centre"] == "North 1").sum()
+
+
+def test_a_model_with_no_predictor_needs_none(model, tmp_path):
+    report = chapters.run(
+        model,
+        "14_external",
+        settings=[f"table={_saved(cohort(1)[['y', 'years']], tmp_path / 'y.csv')}", "model=prevalence"],
+    )
+    assert report.results["targets"]["outcome"]["auc"]["estimate"] == 0.5
+
+
 def test_the_development_file_is_no_validation(model):
     here = open_models(str(model), [f"table={model.parent / 'cohort.csv'}"])
     assert "learned from this very file" in here.data.cautions[0]
@@ -179,5 +219,6 @@ def test_validate_writes_a_report_and_an_update_and_harms_nothing(model, tmp_pat
 
     assert main(["validate", str(updated), str(table), "--out", str(out)]) == 2
     assert "would replace" in capsys.readouterr().err and updated.exists()
+    assert main(command) == 2 and "holds an updated model" in capsys.readouterr().err and updated.exists()
     _saved(cohort(1).drop(columns=["y", "died"]), table)
-    assert main(command) == 2 and "--set outcome=COLUMN" in capsys.readouterr().err
+    assert main([*command, "--update"]) == 2 and "--set outcome=COLUMN" in capsys.readouterr().err

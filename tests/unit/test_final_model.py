@@ -225,7 +225,7 @@ def test_predict_gives_the_class_the_group_the_contributions_and_their_meaning(s
     assert out[f"group{target}"].tolist() == [["Low", "Intermediate", "High"][(r >= 0.3) + (r >= 0.6)] for r in risk]
     np.testing.assert_allclose(out[f"usual_risk{target}"] + out.filter(like="contribution").sum(axis=1), risk)
     assert out["meaning"].str.match("risk: response, from|risk_death: progression, from").all()
-    assert out["caution"].str.startswith("Validation did not show").all()  # these studies ran no permutation test
+    assert out["caution"].str.contains("no permutation test was run").all()
 
 
 @pytest.fixture(scope="module")
@@ -267,6 +267,12 @@ def test_in_a_browser_the_calculator_agrees_with_predict(study, browser):
         assert page.locator(".people .has").count() == round(100 * shown[-1][0])
         doubts = page.locator(".doubts").text_content()
         assert ("Outside the development range" in doubts, "Missing" in doubts) == (row == 0, row == 1)
+    for typed, read in (("4,5", "4.5"), ("1,200", None), ("high", None)):
+        page.fill("[name=psa]", typed)
+        assert page.locator(".answer").is_visible() == bool(read) and read in (
+            None,
+            str(page.evaluate("readForm(numbers).patient[1]")),
+        )
     assert ("is no regression" in page.inner_text("main")) == (study.analysis.study.final == "forest")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360 and not faults
 
@@ -303,3 +309,9 @@ def test_decisions_per_hundred_are_counts():
     risk = np.array([0.9, 0.2, 0.1, 0.5, 0.3, 0.3, 0.1, 0.1, 0.1, 0.1])
     expected = {"treated": 50, "rightly": 20, "needlessly": 30, "missed": 10, "spared": 40, "net_benefit": 12.5}
     assert decisions.per_hundred(truth, risk, 0.2) == pytest.approx(expected)
+
+
+def test_a_value_of_one_patient_is_no_knot():
+    X = pd.DataFrame({"count": [0.0] * 60 + [2] * 30 + [3, 4, 17], "rare": [0.0] * 92 + [37]})
+    terms = LogisticRisk().fit(X, np.arange(93) % 2).equation_.terms.terms
+    assert [term.knots.tolist() for term in terms] == [[0, 2, 20], [0, 40]]

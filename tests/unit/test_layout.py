@@ -9,7 +9,19 @@ from petil_utils.study import PACKAGE
 
 LAYERS = [
     *("errors", "protocol", "schema", "model_schema", "parsing", "study", "run_context"),
-    *("cohort", "stats", "models", "travel", "validation", "cluster", "work", "appraisal", "analysis", "carried"),
+    *(
+        "cohort",
+        "stats",
+        "disclosure",
+        "models",
+        "travel",
+        "validation",
+        "cluster",
+        "work",
+        "appraisal",
+        "analysis",
+        "carried",
+    ),
     *("report", "runner", "cli", "__main__"),
 ]
 

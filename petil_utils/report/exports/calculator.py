@@ -50,7 +50,7 @@ def write_calculator(model: SavedModel, regressions: list[FinalRegression], path
         path,
         title=model.title,
         simulated=model.simulated,
-        notice=meanings.RESEARCH_USE,
+        notice=f"{meanings.RESEARCH_USE} {meanings.whom_it_is_for(model)}".strip(),
         fields=fields,
         outcomes=[_account(model, each) for each in regressions],
         numbers=_plain(numbers),
@@ -76,12 +76,11 @@ def _field(regression: FinalRegression, name: str, position: int, seen: np.ndarr
 def _arithmetic(regression: FinalRegression, part: Part) -> dict[str, Any]:
     """All that risks.js needs for one outcome. Variables go by their positions in the codebook."""
     formula = regression.formula
-    taken = part.columns_used(regression.name)
-    used = np.unique(taken)
+    used = part.columns_used(regression.name)
     return {
         "targets": [target_name(regression.analysis, target) for target in regression.targets],
         "usual": part.usual,
-        "taken": taken,
+        "taken": part.columns_taken(regression.name),
         "flagged": formula.inputs.flagged - part.predictors,
         "used": used,
         "orders": used[orders_of(len(used))],
@@ -111,6 +110,7 @@ def _account(model: SavedModel, regression: FinalRegression) -> dict[str, Any]:
     analysis = regression.analysis
     record = model.by_outcome[regression.outcome].record
     assert record
+    sample = analysis.plans[regression.outcome].sample
     rows = []
     for where, by_target in [("Held-out development patients", record.performance), *record.external.items()]:
         for target in regression.targets:
@@ -123,7 +123,7 @@ def _account(model: SavedModel, regression: FinalRegression) -> dict[str, Any]:
         "standing": regression.standing(),
         "cautions": meanings.cautions(model, {regression.outcome: regression.name}),
         "origin": (
-            f"It was validated in {count(record.patients, 'patient')}, with {count(record.events, 'event')}, by "
+            f"It was validated in {count(len(sample.y), 'patient')}, with {count(np.sum(sample.y == 1), 'event')}, by "
             f"{record.scheme}."
         ),
         "has_intervals": bool(regression.uncertainties),

@@ -146,6 +146,8 @@ def example_table(model: FinalRegression, patient: Patient) -> Table:
         amounts: dict[tuple[str, ...], float] = {}
         for term, coef in by_term(each.terms, each.coef):
             names = tuple(model.variable_of(leaf.source) for leaf in leaves(term))
+            if not set(names) <= set(patient):  # a lasso has dropped it
+                continue
             (values,) = term(columns)
             if isinstance(term, Segments) and model.levels(names[0]):  # printed as an amount for each level
                 values = values - term(np.zeros_like(columns))[0]

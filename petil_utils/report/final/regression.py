@@ -45,8 +45,8 @@ class FinalRegression:
 
     @property
     def variables(self) -> list[str]:
-        """The predictors and scores that it takes."""
-        return [name for name in self.fitted.columns if name in self.analysis.data.variables]
+        """The predictors and scores that can change its risks."""
+        return list(dict.fromkeys(map(self.variable_of, self.formula.sources)))
 
     @property
     def causes(self) -> list[Sum]:

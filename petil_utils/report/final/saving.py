@@ -10,23 +10,25 @@ import pandas as pd
 
 from ...analysis import Analysis
 from ...cohort.data import Data
+from ...disclosure import rule
 from ...models.formula import Formula
 from ...models.gaps import Copula
 from ...models.records import Measures, Origin, Record
 from ...models.saved import Part, SavedModel
 from ...models.use_layers import UsualValues
+from ...schema import External
 from ...stats.association import codes, values_seen
 from ...stats.metrics import Metric
 from ...study import SECTIONS
 from ...validation.candidates import DEFAULT
-from ..findings import is_supported
+from ..findings import doubts_about, is_supported
 from ..names import scheme
 from ..summaries import decimals_for, summarise
 from ..words import listing
 from .spread import Spread, spread_of
 
 KEPT = ("auc", "brier", "scaled_brier", "observed_expected", "calibration_slope", "sensitivity", "specificity")
-CARRIED = {*SECTIONS.values(), "subgroups", "repeated_ids", "threshold", "risk_groups", "seed"}
+CARRIED = {*SECTIONS.values(), "subgroups", "repeated_ids", "threshold", "risk_groups", "min_cell", "seed"}
 
 
 def saved_model(analysis: Analysis) -> SavedModel:
@@ -81,12 +83,20 @@ def origin_of(data: Data) -> Origin:
     described = [name for name in data.variables if name not in (*data.predictors, *data.scores)]
     keys["describe"] = {name: _described(data, name) for name in described}
 
-    where = {"path", "url", "sha256", "key"}
-    recordings = {name: each.model_dump(exclude=where, exclude_unset=True) for name, each in study.validation.items()}
+    recordings = {name: recording_of(each) for name, each in study.validation.items()}
     external = {source.path: name for name, source in study.validation.items()}
     tables = {digest: external.get(path, "") for path, digest in data.hashes.items()}
     summaries = summarise(data.cohort.values, decimals_for(data.cohort.values))
-    return Origin(keys, data.statuses, len(data.cohort), summaries, recordings, tables)
+    learned_from = [digest for digest, name in tables.items() if not name]
+    selection = (
+        listing(f"{column} is {' or '.join(values)}" for column, values in study.where.items()) if study.where else ""
+    )
+    return Origin(keys, data.statuses, len(data.cohort), summaries, recordings, tables, learned_from, selection)
+
+
+def recording_of(source: External) -> dict[str, Any]:
+    """How a table is read, without where it is."""
+    return source.model_dump(exclude={"path", "url", "sha256", "key"}, exclude_unset=True)
 
 
 def _described(data: Data, name: str) -> dict[str, Any]:
@@ -123,11 +133,11 @@ def record_of(analysis: Analysis, outcome: str) -> Record:
         labels={name: each.label for name, each in candidates.items()},
         final=final,
         scheme=scheme(analysis, outcome),
-        patients=len(sample.y),
-        events=int(np.sum(sample.y == 1)),
+        patients=rule().number(len(sample.y)),
+        events=rule().number(np.sum(sample.y == 1)),
         observed={target.name: round(float(sample.truth(target).observed), 6) for target in sample.targets},
         performance=performance,
-        supported=is_supported(analysis, outcome),
+        doubt=" ".join(doubts_about(analysis, outcome)),
         external=external,
         penalised=[name for name, each in candidates.items() if each.declared and each.declared.penalty != "none"],
     )
@@ -152,6 +162,17 @@ def regression_shown(analysis: Analysis, outcome: str) -> str | None:
     return min(with_predictors, key=lambda name: candidates[name].rank != DEFAULT, default=None)
 
 
+def _without_small_shares(gaps: Copula, X: pd.DataFrame) -> Copula:
+    """A category's quantiles give its counts, so they are made again from rounded ones."""
+    columns = []
+    for (_, column), quantiles in zip(X.items(), gaps.quantiles):
+        if column.dtype == "category":
+            counts = rule().rounded(column.value_counts(sort=False).to_numpy())
+            quantiles = np.repeat(np.arange(len(counts)) * 1.0, counts)
+        columns.append(quantiles)
+    return replace(gaps, quantiles=Copula.independent(columns).quantiles)
+
+
 def shareable_model(analysis: Analysis, private: SavedModel) -> SavedModel | None:
     """The regressions alone, with nothing that holds a patient's values. None if no regression ran."""
     parts = []
@@ -160,12 +181,15 @@ def shareable_model(analysis: Analysis, private: SavedModel) -> SavedModel | Non
             own = list(spreads(analysis, outcome).values())
             predictors = own[: part.predictors]
             percentiles = {column: each.percentiles for column, each in enumerate(predictors) if len(each.percentiles)}
+            gaps = part.gaps.smoothed(percentiles)
+            if rule().applies:
+                gaps = _without_small_shares(gaps, analysis.plans[outcome].sample.X)
             shareable = replace(
                 part,
                 imputation=UsualValues(part.usual[: part.predictors], [each.span for each in predictors]),
                 models={name: part.models[name] for name in regressions(analysis, outcome)},
                 default=shown,
-                gaps=part.gaps.smoothed(percentiles),
+                gaps=gaps,
                 scores=[each.span for each in own[part.predictors :]],
             )
             parts.append(shareable)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...disclosure import rule
 from ..facts import Facts, Outcome
 from ..sizes import sentence as size_sentence
 from ..words import count, listing
@@ -91,9 +92,10 @@ def missing_values(facts: Facts, cite: Citations) -> list[str]:
     sentences = ["In the files as supplied, no candidate predictor had a missing value in the development patients."]
     imputed = list(gaps.imputed_in)
     if gaps.cells:
+        cells = "" if rule().applies else f" ({count(gaps.cells, 'value')} in all)"
         sentences = [
-            f"Of the development patients, {gaps.incomplete:,} lacked a candidate predictor "
-            f"({count(gaps.cells, 'value')} in all), and none was left out of a prediction model for that."
+            f"Of the development patients, {rule().roughly(gaps.incomplete)} lacked a candidate predictor{cells}, "
+            "and none was left out of a prediction model for that."
         ]
         imputed.insert(0, "the development patients")
     if imputed:

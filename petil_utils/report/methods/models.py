@@ -15,8 +15,8 @@ SEARCH_RULES = {
 }
 IN_REGRESSIONS = {
     "numeric": (
-        "a number entered as a penalised linear spline with knots at its quantiles, or at each value if it had nine or "
-        "fewer, level beyond the outer ones"
+        "a number entered as a penalised linear spline with knots at its quantiles, or at its common values if it had "
+        "nine or fewer, level beyond the outer ones"
     ),
     "ordinal": "an ordered category entered by the rank of its level, as a penalised linear spline",
     "nominal": "an unordered category had an indicator for each level",

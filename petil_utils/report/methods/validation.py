@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...validation.choice import FAVOURED_ABOVE_CHANCE, MARGIN, OTHERS_ABOVE_CHANCE
 from ..claims import LEVEL
 from ..facts import Facts, Validation
-from ..words import count, listing
+from ..words import count, listing, tally
 from .sources import Citations
 
 DISCRIMINATION = {"auc": "the AUC", "harrell_c": "Harrell's C", "uno_c": "Uno's C"}
@@ -39,7 +39,9 @@ def internal(facts: Facts, cite: Citations) -> list[str]:
     for each in facts.validations:
         sentences.append(f"For {each.outcome}, all candidates met the same folds, in {each.scheme}.")
         if each.scored < each.rows:
-            sentences.append(f"The earliest {each.rows - each.scored:,} of {each.rows:,} were used only for training.")
+            sentences.append(
+                f"The earliest {tally(each.rows - each.scored)} of {tally(each.rows)} were used only for training."
+            )
     if facts.validations[0].folds == "random":
         sentences.append("Folds were stratified by the outcome.")
     if facts.patients.repeated:
@@ -140,7 +142,7 @@ def _test(validation: Validation) -> list[str]:
         f"{statistic} refitted in each"
     )
     if shuffles.rows < validation.rows:
-        text += f", on a random {shuffles.rows:,} of the {validation.rows:,} patients"
+        text += f", on a random {shuffles.rows:,} of the {tally(validation.rows)} patients"
     if shuffles.left_out and not validation.fixed:
         text += f"; it left out the {listing(shuffles.left_out)}"
     return [f"{text}."]

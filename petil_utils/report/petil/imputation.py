@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...cohort.data import Data
+from ...disclosure import rule
 from ...models.midas import MidasImputer
 from .. import histograms, plots
 from ..show import panels
@@ -25,6 +26,8 @@ def filled_sentence(gaps: pd.Series) -> str:
     """How much was filled, given the number of gaps in each predictor that has any."""
     if gaps.empty:
         return "The training set is complete, so it had nothing to fill there."
+    if rule().applies:
+        return f"It filled the gaps in {count(len(gaps), 'predictor')}."
     return f"It filled {count(gaps.sum(), 'training cell')} in {count(len(gaps), 'predictor')}."
 
 
@@ -42,7 +45,7 @@ def imputed_figure(data: Data, observed: pd.DataFrame, imputed: pd.DataFrame) ->
     fig, axes = panels(observed.shape[1], columns=3, height=height)
     for ax, name in zip(axes, observed):
         plots.distribution(ax, {"Observed": observed[name], "Imputed": imputed[name]}, data.label(name, unit=True))
-        ax.set_title(f"{ax.get_title()}\n({imputed[name].count():,} imputed)")
+        ax.set_title(f"{ax.get_title()}\n({rule().roughly(imputed[name].count())} imputed)")
     plots.legend_below(axes[0])
     return fig
 

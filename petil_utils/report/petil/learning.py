@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from .. import plots
 from ..show import panels
-from ..words import count, fixed, listing
+from ..words import count, fixed, listing, tally
 
 GAIN = "Gain from the second half of the patients"
 WORTH_MORE = 0.02  # the gain in accuracy above which more patients are said to have helped
@@ -83,7 +83,7 @@ def size_table(sizes: dict[str, int], available: int) -> pd.DataFrame:
     rows = []
     for criterion, needed in sizes.items():
         met = "Yes" if available >= needed else "No"
-        rows.append((criterion, f"{needed:,}", f"{available:,}", met))
+        rows.append((criterion, f"{needed:,}", tally(available), met))
     return pd.DataFrame(rows, columns=["Criterion", "Patients needed", "Patients available", "Met"])
 
 

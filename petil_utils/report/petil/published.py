@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...analysis import Analysis
+from ...disclosure import WITHHELD, WITHHELD_METRIC
 from ...models.collinearity import CollinearityFilter
 from ...models.selection import ForwardSelector
 from ...models.threshold import MCCThreshold
@@ -33,6 +34,8 @@ def our_figures(analysis: Analysis, test: dict[str, Any], external: dict[str, An
     ours |= _selection(pipeline["select"], analysis.label)
     ours |= _svm(pipeline["svm"])
     ours["test counts"] = ", ".join(f"{cell.upper()} {test[cell]}" for cell in ("tp", "fn", "tn", "fp"))
+    if test["tp"] is None:
+        ours["test counts"] = WITHHELD
     ours |= _performance("test", test)
     if external:
         ours |= _performance("external", external)
@@ -93,7 +96,9 @@ def _performance(cohort: str, result: dict[str, Any]) -> dict[str, str]:
         ours[f"{cohort} correct"] = str(result["tp"] + result["tn"])
     for key, measure in MEASURES.items():
         ours[f"{cohort} {measure}"] = NOT_ESTIMABLE
-        if result[key]:
+        if result[key] == WITHHELD_METRIC:
+            ours[f"{cohort} {measure}"] = WITHHELD
+        elif result[key]:
             ours[f"{cohort} {measure}"] = fixed(result[key].estimate, 3)
     return ours
 

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ...cohort.data import Cohort
+from ...disclosure import WITHHELD, rule
 from ...stats.metrics import Truth
 from ..evaluation import METRICS
-from ..words import count, fixed, interval
+from ..words import count, fixed, interval, tally
 
 TEST_SET = "Test set"
 
@@ -36,7 +37,7 @@ def which_fit(trained_on: int, everyone: int) -> str:
     return (
         f"These figures are for PETIL's SVM as fitted to the {trained_on:,} training patients. The "
         "chapter on other cohorts and the"
-        f" summary score models that were fitted to all {everyone:,}, so their figures for a cohort can differ."
+        f" summary score models that were fitted to all {tally(everyone)}, so their figures for a cohort can differ."
     )
 
 
@@ -59,7 +60,7 @@ def unscored_sentence(name: str, known: np.ndarray, risk: np.ndarray, called: np
     if not known.any():
         return (
             f"{name} is blinded to this outcome, so it cannot be scored. Of its {count(len(known), 'patient')},"
-            f" {called.sum()} are called positive, and the mean risk is {fixed(risk.mean())}."
+            f" {tally(called.sum())} are called positive, and the mean risk is {fixed(risk.mean())}."
         )
     if not known.all():
         return f"{name}: {count((~known).sum(), 'patient')} without a recorded outcome could not be scored."
@@ -74,9 +75,18 @@ def blank_result(called: np.ndarray) -> dict[str, Any]:
     return result
 
 
+def result_of(patients: Scored) -> dict[str, Any]:
+    """Every measure, with the counts of the two-by-two table, as far as they may be shown."""
+    truth = patients.truth
+    result = {**truth.performance(patients.risk, patients.called), **truth.counts(patients.called)}
+    return rule().of_calls(result, truth, patients.called)
+
+
 def verdict(name: str, truth: Truth, result: dict[str, Any]) -> str:
     """How many were called correctly, and the AUC or the reason why there is none."""
-    correct = f"{name}: {result['tp'] + result['tn']:,} of {len(truth.y):,} patients are called correctly"
+    correct = f"{name}: of {tally(len(truth.y))} patients, the number called correctly is {WITHHELD}"
+    if result["tp"] is not None:
+        correct = f"{name}: {tally(result['tp'] + result['tn'])} of {tally(len(truth.y))} patients are called correctly"
     if not truth.both_classes:
         return f"{correct}. {_one_outcome_sentence(truth)}"
     auc = result["auc"]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
 
+from ...disclosure import WITHHELD, rule
 from ...study import Study
 from ...validation.recipes import Sample
 from ..words import share
@@ -15,7 +17,11 @@ def sets_table(sets: dict[str, Sample], outcome_label: str) -> pd.DataFrame:
     for name, sample in sets.items():
         patients = len(sample.y)
         incomplete = sample.X.isna().any(axis="columns").sum()
-        rows.append((name, f"{patients:,}", share(sample.y.sum(), patients), share(incomplete, patients)))
+        with_a_gap = rule().roughly(incomplete) if rule().applies else share(incomplete, patients)
+        with_outcome = share(sample.y.sum(), patients)
+        if rule().any_small(*(np.bincount(each.y) for each in sets.values())):
+            with_outcome = WITHHELD
+        rows.append((name, f"{patients:,}", with_outcome, with_a_gap))
     return pd.DataFrame(rows, columns=["Set", "Patients", f"With {outcome_label}", "With a missing predictor"])
 
 

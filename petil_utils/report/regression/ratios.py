@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...disclosure import MISSING, rule
 from ...models.term_layers import Levels, Spline
 from ...models.terms import Coded
 from ...stats.estimates import Effect
@@ -36,6 +37,7 @@ class Line:
     key: str = ""  # in results.json, if it has a ratio
     patients: int | None = None
     events: int | None = None
+    withheld: bool = False  # its counts, under `min_cell`
     reference: bool = False
     effects: dict[str, Effect | None] = field(default_factory=dict)
     tests: dict[str, ChiSquared] = field(default_factory=dict)
@@ -65,6 +67,10 @@ def _variable_lines(
     settings = partner_settings(model, name)
     column = model.values[name]
 
+    hidden = rule().hidden_levels(
+        column, model.response.cohort.outcomes[model.response.outcome], model.rows, already=_hidden(model, name)
+    )
+
     lines = []
     if isinstance(term.layer, Levels):
         reference = int(usual_value(model, term))
@@ -87,7 +93,26 @@ def _variable_lines(
         lines.append(Line(label, "Non-linearity", tests=tests))
     if whole and column[model.rows].isna().any():
         lines.append(Line(label, "Missing", **_counts(model, column.isna())))
+    if hidden:
+        _withhold(lines, hidden, by_level=isinstance(term.layer, Levels))
     return lines
+
+
+def _hidden(model: Model, name: str) -> set[str]:
+    """The levels that the whole cohort's tables withhold."""
+    cohort = model.data.cohort
+    return rule().hidden_levels(cohort.values[name], cohort.outcomes[model.response.outcome])
+
+
+def _withhold(lines: list[Line], hidden: set[str], by_level: bool) -> None:
+    """An unadjusted ratio between two levels would give their counts away, so it goes with them."""
+    for line in (each for each in lines if each.patients is not None):
+        level = line.text if by_level and line.text != "Missing" else MISSING
+        line.withheld = level in hidden
+    hides_reference = any(line.reference and line.withheld for line in lines)
+    for line in lines:
+        if by_level and (line.withheld or hides_reference):
+            line.effects.pop(UNADJUSTED, None)
 
 
 def _counts(model: Model, among: np.ndarray) -> dict:

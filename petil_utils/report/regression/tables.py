@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import pandas as pd
 
+from ...disclosure import WITHHELD
 from ...stats.estimates import Effect
 from ...stats.rubin import ChiSquared
 from ..equation import column_meanings
-from ..words import NOT_ESTIMABLE, capital, count, figures, fixed, listing, p_value, precise
+from ..words import NOT_ESTIMABLE, capital, count, figures, fixed, listing, p_value, precise, tally
 from .fitted import Regression
 from .ratios import ADJUSTED, COMPLETE, UNADJUSTED, Line
 from .specification import Model
@@ -34,7 +35,9 @@ def _cells(model: Model, line: Line, kinds: list[str]) -> dict[str, str]:
     short = "HR" if model.response.timed else "OR"
     cells = {"Variable": line.variable, "Level or step": line.text, "Patients": "", "Events": ""}
     if line.patients is not None:
-        cells |= {"Patients": f"{line.patients:,}", "Events": f"{line.events:,}"}
+        cells |= {"Patients": tally(line.patients), "Events": tally(line.events or 0)}
+    if line.withheld:
+        cells |= {"Patients": WITHHELD, "Events": WITHHELD}
     for kind in kinds:
         ratio = ratio_text(line.effects[kind]) if kind in line.effects else ""
         cells[f"{TITLES[kind]} {short} (95% CI)"] = "Reference" if line.reference else ratio
@@ -104,7 +107,7 @@ def overview(models: list[Model]) -> tuple[pd.DataFrame, str]:
             capital(model.response.label),
             listing((term.text(model.data.label) for term in model.terms), 30),
             model.parameters,
-            f"{model.events:,}",
+            tally(model.events),
         )
         for model in models
     ]

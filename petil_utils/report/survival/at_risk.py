@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 import pandas as pd
 from lifelines import KaplanMeierFitter
 from lifelines.plotting import add_at_risk_counts
 from matplotlib.axes import Axes
 
+from ...disclosure import rule
 from ..show import wrap
 
 INSTANT = 1e-9  # years
@@ -28,9 +31,20 @@ def _arrange(counts: Axes) -> None:
     """Hold the table a fixed distance under the curves, with each column under its tick and the names to the left."""
     counts.spines["bottom"].set_position(("outward", DROP))
     columns = counts.get_xticklabels()
+    if rule().applies:
+        counts.set_xticks(counts.get_xticks(), [_rounded(column.get_text()) for column in columns])
     for column in columns:
         column.set(size=TEXT_SIZE, linespacing=1.4, horizontalalignment="center", multialignment="right")
     columns[0].set_horizontalalignment("right")
+
+
+def _rounded(column: str) -> str:
+    """A column of the table, each of whose lines ends with a count."""
+
+    def rounded(found: re.Match[str]) -> str:
+        return rule().roughly(int(found[0])).removeprefix("about ")
+
+    return re.sub(r"(?m)\d+(?= *$)", rounded, column)
 
 
 def _literal(label: str) -> str:

@@ -24,7 +24,7 @@ def overall(patients: FollowUp, curve: Curve, horizons: list[float]) -> Figure:
     """The whole cohort's curve, beside a histogram of when and how follow-up ended."""
     fig, (left, right) = panels(2, height=3.0, width_ratios=[2.2, 1])
     end = _last_time_shown(patients, horizons)
-    _draw(left, curve, end, color=PALETTE[0])
+    _draw(left, curve.as_shown(patients), end, color=PALETTE[0])
     _frame(left, quantity(patients), [curve], 0, end)
     add_numbers_at_risk(left, {"All patients": patients.years})
     _draw_endings(right, patients)
@@ -39,9 +39,9 @@ def by_group(compared: GroupCurves, horizons: list[float], start: float = 0.0) -
     end = max(_last_time_shown(grouping.patients, horizons), 1.5 * start)
     fig, (left, right) = panels(2, height=2.9 + 0.15 * len(years), width_ratios=[2.2, 1])
 
-    for number, curve in enumerate(compared.curves.values()):
+    for number, (level, curve) in enumerate(compared.curves.items()):
         linestyle = "-" if number < len(PALETTE) else ":"
-        _draw(left, curve, end, color=colors[number], linestyle=linestyle)
+        _draw(left, curve.as_shown(grouping.members[level]), end, color=colors[number], linestyle=linestyle)
     _frame(left, quantity(grouping.patients), list(compared.curves.values()), start, end)
     left.set_title(wrap(grouping.title, 55, 1))
     add_numbers_at_risk(left, years)
@@ -58,6 +58,9 @@ def competing_risks(patients: FollowUp, event: Curve, competing: Curve, naive: C
     fig, (ax,) = panels()
     end = _last_time_shown(patients, horizons)
     label = capital(wrap(patients.label, 40, 1))
+    event = event.as_shown(patients)
+    competing = competing.as_shown(patients.of_competitor())
+    naive = naive.as_shown(patients)
     _draw(ax, event, end, label=label)
     _draw(ax, competing, end, label=capital(wrap(patients.competitor, 40, 1)))
     ax.step(naive.times, 1 - naive.estimate, where="post", label="With competing events censored", **plots.GUIDE)

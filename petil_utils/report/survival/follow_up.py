@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from ...analysis import Analysis
 from ...cohort.data import Cohort
 from ...cohort.events import CENSORED, COMPETING, EVENT
+from ...disclosure import rule
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,6 +76,10 @@ class FollowUp:
     def censored(self) -> pd.Series:
         """Whether each patient was last seen free of both."""
         return self.status == CENSORED
+
+    def shown_times(self, times: Iterable[float]) -> list[float]:
+        """Those at which `min_cell` lets this event's curve be read."""
+        return rule().shown_times(self.years, self.event, times)
 
     def take(self, rows: pd.Series) -> FollowUp:
         """The patients for whom ``rows`` is true, numbered afresh from zero."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...cohort.data import Data
 from ...cohort.events import COMPETING, EVENT
+from ...disclosure import MISSING, rule
 from ...stats.rubin import ChiSquared
 from ..evaluation import grouped
 from ..words import capital
@@ -51,6 +52,21 @@ class Grouping:
     def members(self) -> dict[str, FollowUp]:
         """Each group's patients."""
         return {level: self.patients.take(self.groups == level) for level in self.levels}
+
+    @cached_property
+    def hidden(self) -> set[str]:
+        """The groups whose counts and estimates `min_cell` withholds."""
+        data = rule().data
+        if not rule().applies or not data:
+            return set()
+        already: set[str] = set()
+        if self.variable in data.variables:
+            everyone = grouped(data, data.cohort.values, self.variable)
+            already = rule().hidden_levels(everyone, data.cohort.outcomes[self.patients.outcome])
+        counts = pd.crosstab(self.groups.astype(str), self.patients.status)
+        if MISSING in already:  # it is not in this table, and goes on covering for the others
+            return already | rule().closed(counts.drop(list(already), errors="ignore"))
+        return rule().closed(counts, already)
 
     def among(self, rows: pd.Series) -> Grouping:
         """The same split of those patients for whom ``rows`` is true."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from lifelines import KaplanMeierFitter
@@ -19,7 +20,7 @@ def first_outcome(patients: FollowUp, curve: Curve, reverse: KaplanMeierFitter, 
         "endpoint": patients.outcome,
         "events": patients.event.sum(),
         "median_follow_up": reverse.median_survival_time_,
-        "kaplan_meier": {f"{years:g}": curve.at(years) for years in horizons},
+        "kaplan_meier": _read(patients, curve.at, horizons),
     }
 
 
@@ -28,19 +29,24 @@ def outcome(patients: FollowUp, curve: Curve, comparisons: list[GroupCurves], ho
     entry = {
         "events": patients.event.sum(),
         "competing_events": patients.competing.sum(),
-        "incidence": _incidence(curve, horizons),
+        "incidence": _read(patients, curve.risk_at, horizons),
         "groups": {compared.grouping.variable: _groups(compared, horizons) for compared in comparisons},
     }
     return {patients.outcome: entry}
 
 
-def _incidence(curve: Curve, horizons: list[float]) -> dict[str, Metric | None]:
-    return {f"{years:g}": curve.risk_at(years) for years in horizons}
+def _read(patients: FollowUp, at: Callable[[float], Metric | None], horizons: list[float]) -> dict[str, Metric | None]:
+    shown = patients.shown_times(horizons)
+    return {f"{years:g}": at(years) if years in shown else None for years in horizons}
 
 
 def _groups(compared: GroupCurves, horizons: list[float]) -> dict[str, Any]:
     entry: dict[str, Any] = {"test": name_of_test(compared.grouping.patients), **compared.test._asdict()}
     if compared.competing_test is not None:
         entry["competing"] = compared.competing_test._asdict()
-    entry["incidence"] = {level: _incidence(curve, horizons) for level, curve in compared.curves.items()}
+    entry["incidence"] = {
+        level: _read(compared.grouping.members[level], curve.risk_at, horizons)
+        for level, curve in compared.curves.items()
+        if level not in compared.grouping.hidden
+    }
     return entry

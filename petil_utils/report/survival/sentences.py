@@ -9,7 +9,7 @@ from lifelines.utils import median_survival_times
 from ...cohort.data import Data
 from ...cohort.outcomes import UNSEEN
 from .. import histograms
-from ..words import NOT_ESTIMABLE, count, interval, listing, p_equals
+from ..words import NOT_ESTIMABLE, count, interval, listing, p_equals, tally
 from .follow_up import FollowUp
 from .groupings import MOST_GROUPS, GroupCurves, Grouping, from_the_start, known_later, not_shown
 
@@ -51,7 +51,7 @@ def how_it_ended(patients: FollowUp) -> str:
     """How many were followed, and whether anything competes with the event."""
     text = f"Follow-up for {patients.label} is recorded for {count(len(patients), 'patient')}."
     if patients.competitor:
-        text += f" It ended in {patients.competitor} for {patients.competing.sum():,} of them,"
+        text += f" It ended in {patients.competitor} for {tally(patients.competing.sum())} of them,"
         return f"{text} so this outcome gets cumulative incidences and Gray's test."
     return f"{text} No competing event is recorded, so this outcome gets Kaplan-Meier curves and the log-rank test."
 
@@ -65,9 +65,9 @@ def _median(fitter: KaplanMeierFitter) -> str:
 
 def medians(patients: FollowUp, to_event: KaplanMeierFitter, to_censoring: KaplanMeierFitter) -> str:
     """The events and the median follow-up, with the median time to the event unless something competes."""
-    text = f"Among {len(patients):,} patients, {patients.event.sum():,} had the event ({patients.label})"
+    text = f"Among {tally(len(patients))} patients, {tally(patients.event.sum())} had the event ({patients.label})"
     if patients.competitor:
-        text += f" and {patients.competing.sum():,} had {patients.competitor}. In years,"
+        text += f" and {tally(patients.competing.sum())} had {patients.competitor}. In years,"
     else:
         text += f". In years, the median time to it is {_median(to_event)}, and"
     text += f" the median follow-up is {_median(to_censoring)}."
@@ -81,7 +81,7 @@ def medians(patients: FollowUp, to_event: KaplanMeierFitter, to_censoring: Kapla
 def overall_figure(patients: FollowUp) -> str:
     """The caption of the whole cohort's curve."""
     return (
-        f"{_estimates(patients)} in all {len(patients):,} patients, with the 95% band. The histogram shows when"
+        f"{_estimates(patients)} in all {tally(len(patients))} patients, with the 95% band. The histogram shows when"
         f" follow-up ended, as a percentage of those for whom it ended in each way. {histograms.NOTE}"
     )
 
@@ -95,7 +95,8 @@ def competing_figure(patients: FollowUp) -> str:
     """The caption of the curves that show what censoring the competing event overstates."""
     return (
         f"Aalen-Johansen cumulative incidence of {patients.label} and of {patients.competitor} in"
-        f" {len(patients):,} patients, with 95% bands. The dashed line is one minus the Kaplan-Meier estimate, which"
+        f" {tally(len(patients))} patients, with 95% bands. The dashed line is one minus the "
+        "Kaplan-Meier estimate, which"
         f" overstates the risk of {patients.label}."
     )
 
@@ -160,7 +161,7 @@ def group_figure(compared: GroupCurves) -> str:
     """The caption of one variable's curves."""
     grouping = compared.grouping
     return (
-        f"{_estimates(grouping.patients)} by {grouping.title}, with 95% bands ({len(grouping.patients):,} patients"
+        f"{_estimates(grouping.patients)} by {grouping.title}, with 95% bands ({tally(len(grouping.patients))} patients"
         f" with a value; {_tested(compared)}). The boxes are descriptive only."
     )
 
@@ -183,7 +184,7 @@ def hindsight_figure(grouping: Grouping) -> str:
     """The caption of curves that are split by something not yet known when they start."""
     return (
         f"Descriptive only, and biased by immortal time: {_estimates(grouping.patients)} by {grouping.title}, as if it"
-        f" were known from the start ({len(grouping.patients):,} patients). Bands are 95% intervals, and boxes the"
+        f" were known from the start ({tally(len(grouping.patients))} patients). Bands are 95% intervals, and boxes the"
         " observed times."
     )
 
@@ -205,7 +206,7 @@ def landmark_figure(compared: GroupCurves, landmark: float) -> str:
     """The caption of a landmark analysis."""
     grouping = compared.grouping
     text = (
-        f"Landmark analysis: {_estimates(grouping.patients)} by {grouping.title}, among {len(grouping.patients):,}"
+        f"Landmark analysis: {_estimates(grouping.patients)} by {grouping.title}, among {tally(len(grouping.patients))}"
         f" patients still followed at {count(landmark, 'year')} ({_tested(compared)}). Bands are 95% intervals, and"
         " boxes the observed times."
     )

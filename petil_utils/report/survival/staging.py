@@ -6,9 +6,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...cohort.data import Data
+from ...disclosure import rule
 from .. import plots
 from ..show import panels
-from ..words import share
+from ..words import share, tally
 
 PER_PERIOD = 40  # patients
 MOST_PERIODS = 8
@@ -37,13 +38,15 @@ def _label(data: Data, role: str) -> str:
 
 def crossed_table(data: Data, crossed: pd.DataFrame) -> pd.DataFrame:
     """A cross-tabulation with the clinical stage as its first column."""
+    if rule().applies:
+        crossed = crossed.map(rule().roughly)
     return crossed.rename(columns=str).rename_axis(columns=None).reset_index(names=_label(data, "clinical"))
 
 
 def crossed_caption(data: Data, patients: int) -> str:
     """The caption of the cross-tabulation."""
     return (
-        f"{_label(data, 'clinical')} (rows) against {_label(data, 'pathological')} (columns) in the {patients:,}"
+        f"{_label(data, 'clinical')} (rows) against {_label(data, 'pathological')} (columns) in the {tally(patients)}"
         " patients who have both."
     )
 
@@ -51,6 +54,8 @@ def crossed_caption(data: Data, patients: int) -> str:
 def agreement(direction: pd.DataFrame) -> str:
     """How many are understaged, agree and are overstaged, from a column of truth values for each."""
     shares = {name: share(patients, len(direction)) for name, patients in direction.sum().items()}
+    if rule().applies:
+        shares = {name: rule().roughly(patients) for name, patients in direction.sum().items()}
     return (
         f"The two stages agree in {shares['Agree']}; the clinical stage is lower in {shares['Understaged']} and"
         f" higher in {shares['Overstaged']}."
@@ -66,7 +71,9 @@ def periods(year: pd.Series) -> pd.Series:
 def over_time(data: Data, shares: pd.DataFrame, year: pd.Series) -> Figure:
     """The share of patients in each direction, by period."""
     fig, (ax,) = panels(height=2.7)
-    ax.plot(100 * shares.to_numpy(), marker="o", label=shares.columns)
+    patients = year.groupby(periods(year), observed=True).size().to_numpy()[:, None]
+    counts = rule().rounded((shares.to_numpy() * patients).round())
+    ax.plot(100 * counts / patients, marker="o", label=shares.columns)
     names = [_period_name(years) for _, years in year.groupby(periods(year), observed=True)]
     ax.set_xticks(range(len(names)), names)
     ax.set(xlabel=_label(data, "year"), ylabel="% of patients", ylim=(0, 100))
@@ -76,11 +83,13 @@ def over_time(data: Data, shares: pd.DataFrame, year: pd.Series) -> Figure:
 
 def over_time_caption(year: pd.Series) -> str:
     """The caption of the figure by period."""
-    return f"Agreement between the two stages over time, in {year.count():,} patients. Periods are cut at quantiles."
+    return (
+        f"Agreement between the two stages over time, in {tally(year.count())} patients. Periods are cut at quantiles."
+    )
 
 
 def _period_name(years: pd.Series) -> str:
     span = f"{years.min():g}"
     if years.max() > years.min():
         span += f"–{years.max():g}"
-    return f"{span}\nn = {len(years):,}"
+    return f"{span}\nn = {rule().roughly(len(years))}"

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import pandas as pd
 
-from ..words import NOT_ESTIMABLE, capital, count, fixed, interval, p_value
+from ...disclosure import WITHHELD, rule
+from ..words import NOT_ESTIMABLE, capital, count, fixed, interval, p_value, tally
 from .curves import Curve
 from .follow_up import FollowUp
 from .groupings import GroupCurves, Grouping
@@ -15,8 +18,10 @@ def overall(patients: FollowUp, curve: Curve, horizons: list[float]) -> pd.DataF
     """The number at risk and the curve's height at each horizon."""
     columns = {
         "Years": [f"{years:g}" for years in horizons],
-        "At risk": [f"{(patients.years >= years).sum():,}" for years in horizons],
-        f"{quantity(patients)} (95% CI)": [_height(curve, years, 3) for years in horizons],
+        "At risk": [rule().roughly((patients.years >= years).sum()) for years in horizons],
+        f"{quantity(patients)} (95% CI)": _where_shown(
+            patients, horizons, [_height(curve, years, 3) for years in horizons]
+        ),
     }
     return pd.DataFrame(columns)
 
@@ -31,8 +36,8 @@ def competing_risks(
         f"{patients.label}, if competing events were censored": naive,
     }
     columns = {"Years": [f"{years:g}" for years in horizons]}
-    for name, curve in curves.items():
-        columns[capital(name)] = [_risk(curve, years) for years in horizons]
+    for (name, curve), whose in zip(curves.items(), (patients, patients.of_competitor(), patients)):
+        columns[capital(name)] = _where_shown(whose, horizons, [_risk(curve, years) for years in horizons])
     return pd.DataFrame(columns)
 
 
@@ -41,19 +46,28 @@ def by_group(comparisons: list[GroupCurves], horizons: list[float]) -> pd.DataFr
     rows = []
     for compared in comparisons:
         for number, (level, members) in enumerate(compared.grouping.members.items()):
-            row = {"Variable": "", "Group": level} | _counts(members)
-            for years in horizons:
-                row[count(years, "year")] = _height(compared.curves[level], years)
+            heights = _where_shown(members, horizons, [_height(compared.curves[level], years) for years in horizons])
+            cells = _counts(members, "{:,}".format) | {
+                count(years, "year"): each for years, each in zip(horizons, heights)
+            }
+            if level in compared.grouping.hidden:
+                cells = dict.fromkeys(cells, WITHHELD)
+            row = {"Variable": "", "Group": level} | cells
             if number == 0:
                 row |= {"Variable": compared.grouping.title} | _tests(compared)
             rows.append(row)
     return pd.DataFrame(rows)
 
 
-def _counts(members: FollowUp) -> dict[str, str]:
-    counts = {"Patients": f"{len(members):,}", "Events": f"{members.event.sum():,}"}
+def _where_shown(patients: FollowUp, horizons: list[float], cells: list[str]) -> list[str]:
+    shown = patients.shown_times(horizons)
+    return [cell if years in shown else WITHHELD for years, cell in zip(horizons, cells)]
+
+
+def _counts(members: FollowUp, text: Callable[[int], str]) -> dict[str, str]:
+    counts = {"Patients": text(len(members)), "Events": text(members.event.sum())}
     if members.competitor:
-        counts["Competing events"] = f"{members.competing.sum():,}"
+        counts["Competing events"] = text(members.competing.sum())
     return counts
 
 
@@ -87,17 +101,20 @@ def _why_no_interval(curve: Curve, years: float) -> str | None:
 
 def mean_times(patients: FollowUp, whole: Curve, comparisons: list[GroupCurves], horizon: float) -> pd.DataFrame:
     """The mean time observed, and the restricted mean, for all patients and for each group."""
-    rows = [{"Variable": "All patients", "Group": ""} | _means(patients, whole, horizon)]
+    rows = [{"Variable": "All patients", "Group": ""} | _means(patients, whole, horizon, tally)]
     for compared in comparisons:
         variable = compared.grouping.title
         for level, members in compared.grouping.members.items():
-            rows.append({"Variable": variable, "Group": level} | _means(members, compared.curves[level], horizon))
+            cells = _means(members, compared.curves[level], horizon, "{:,}".format)
+            if level in compared.grouping.hidden:
+                cells = dict.fromkeys(cells, WITHHELD)
+            rows.append({"Variable": variable, "Group": level} | cells)
             variable = ""
     return pd.DataFrame(rows)
 
 
-def _means(members: FollowUp, curve: Curve, horizon: float) -> dict[str, str]:
-    cells = _counts(members)
+def _means(members: FollowUp, curve: Curve, horizon: float, text: Callable[[int], str]) -> dict[str, str]:
+    cells = _counts(members, text)
     if len(members) < FEWEST_FOR_A_MEAN:
         return cells
     cells["Mean years observed (SD)"] = f"{fixed(members.years.mean())} ({fixed(members.years.std())})"

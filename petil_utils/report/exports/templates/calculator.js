@@ -16,20 +16,28 @@ function isUnusual(field, value) {
   return field.levels.length ? !field.seen.includes(value) : value < field.seen[0] || value > field.seen.at(-1);
 }
 
+// A comma may be the decimal mark, except where it could as well mark thousands. Undefined is unreadable.
+function numberIn(typed) {
+  const text = typed.trim().replace("−", "-");
+  if (!text) return NaN;
+  if (!/^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?$/i.test(text) || /^[+-]?[1-9]\d{0,2},\d{3}$/.test(text)) return undefined;
+  return Number(text.replace(",", "."));
+}
+
 // The patient on the form, and the labels of any fields that hold no number.
 function readForm({ fields, outcomes }) {
   const patient = outcomes[0].usual.map(() => NaN);
   const unreadable = [];
   for (const field of fields) {
     const control = document.getElementById(`field-${field.position}`);
-    if (!field.levels.length) patient[field.position] = control.valueAsNumber;
+    if (!field.levels.length) patient[field.position] = numberIn(control.value) ?? NaN;
     else if (control.selectedIndex > 0) patient[field.position] = control.selectedIndex - 1;
     let note = "";
     if (isUnusual(field, patient[field.position])) {
       note = field.levels.length ? "No development patient had this." : `Outside the development range, ${field.range}.`;
     }
-    if (control.validity.badInput) {
-      note = "This is not a number.";
+    if (!field.levels.length && numberIn(control.value) === undefined) {
+      note = "Write a number, such as 4.5 or 1200.";
       unreadable.push(field.label);
     }
     document.getElementById(`field-${field.position}-note`).textContent = note;
@@ -136,7 +144,7 @@ function update(numbers) {
 }
 
 const numbers = JSON.parse(document.getElementById("numbers").textContent);
-for (const event of ["input", "change", "keyup"]) document.addEventListener(event, () => update(numbers));
+for (const event of ["input", "change"]) document.addEventListener(event, () => update(numbers));
 document.addEventListener("reset", () => setTimeout(() => update(numbers)));
 document.addEventListener("submit", (event) => event.preventDefault());
 update(numbers);
