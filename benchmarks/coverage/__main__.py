@@ -1,6 +1,6 @@
 """Simulate studies, and count how often each printed 95% interval holds its truth.
 
-python -m benchmarks.coverage [--studies N] [--first-seed S] [--jobs J] [--save FILE.csv] [FAMILY ...]
+python -m benchmarks.coverage [--studies N] [--first-seed S] [--patients 100] [--jobs J] [--save FILE.csv] [FAMILY ...]
 """
 
 from __future__ import annotations
@@ -51,6 +51,7 @@ if __name__ == "__main__":
     parser.add_argument("families", nargs="*", metavar="FAMILY", help=f"any of {', '.join(FAMILIES)}; by default all")
     parser.add_argument("--studies", type=int, default=200, help="in each small scenario; a large one gets half")
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--patients", type=int, choices=SIZES, help="only cohorts of this size")
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--save", metavar="FILE.csv", help="also write every interval here")
     options = parser.parse_args()
@@ -64,6 +65,7 @@ if __name__ == "__main__":
         joblib.delayed(simulate)(family, each, seeds[each.patients])
         for family in options.families or FAMILIES
         for each in SCENARIOS
+        if options.patients in (None, each.patients)
     ]
     checks = pd.concat(joblib.Parallel(options.jobs)(tasks), ignore_index=True)
     if options.save:

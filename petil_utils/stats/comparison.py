@@ -16,7 +16,7 @@ from .ranking import weight_below
 # The jackknife overstates how much a model varies, the more so in a small cohort, and on noise a measure has a long
 # tail. These allow for that, and were set on other simulated cohorts than those behind docs/coverage.md.
 JACKKNIFE_SHARE = 0.7
-SMALL_COHORT = 400  # with fewer patients, not all of the instability counts
+SMALL_COHORT = 200  # with fewer patients, not all of the instability counts
 MOST_INSTABILITY = 3.0  # reached by models that pick a few predictors out of noise
 OF_ONE_RISK = (
     "auc",

@@ -246,11 +246,11 @@ def test_in_a_browser_the_calculator_agrees_with_predict(study, browser):
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog))
     page.goto((study.folder / "calculator.html").as_uri())
-    assert not page.locator(".answer").is_visible() and page.get_by_label(HOSTILE).count() == 1
+    assert not page.locator(".answer").is_visible() and page.get_by_label(HOSTILE).count() == ("treated" in study.shown.variables)
 
     for row, patient in study.new[:3].iterrows():
         values = {}
-        for name, value in patient.items():
+        for name, value in patient[study.shown.variables].items():
             if levels := study.shown.levels(name):
                 page.select_option(f"[name={name}]", str(value))
                 values[name] = levels.index(str(value))
