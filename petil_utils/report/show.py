@@ -157,9 +157,12 @@ def figure(name: str, fig: Figure, caption: str) -> None:
     item = _numbered("Figure", name, caption)
     if _page.simulated:
         fig.suptitle("Simulated data", x=0.995, ha="right", size=7, color="0.45")
+    fig.set_dpi(DPI)
     image = _drawn(fig)
+    fig.set_layout_engine("none")
+    if _make_room(fig):
+        image = _drawn(fig)
     if _page.export:
-        fig.set_layout_engine("none")
         item["words"] = sorted({text.get_text() for text in fig.findobj(Text)})  # to be scanned for ids
         image.save(_page.export / f"{item['name']}.png", dpi=(DPI, DPI), compress_level=3)
         fig.savefig(_page.export / f"{item['name']}.pdf", metadata={"CreationDate": None})
@@ -169,6 +172,22 @@ def figure(name: str, fig: Figure, caption: str) -> None:
     data = {"image/png": base64.b64encode(small.getvalue()).decode(), "text/plain": f"Figure {item['number']}"}
     publish_display_data(data, {"petil": item, "image/png": {"width": image.width // 3}})
     _publish(_caption(item), {"kind": "skip"})
+
+
+def _make_room(fig: Figure) -> bool:
+    """Shrink any title, label or legend that runs off a figure that has been laid out. Whether there was one."""
+    labels = [text for ax in fig.axes for text in (ax.title, ax.xaxis.label, ax.yaxis.label) if ax.axison]
+    shrunk = False
+    for artist in [*labels, *fig.texts, *fig.legends]:
+        box = artist.get_window_extent()
+        across = max(-box.x0, box.x1 - fig.bbox.width) / max(box.width, 1)
+        up = max(-box.y0, box.y1 - fig.bbox.height) / max(box.height, 1)
+        overflow = across if box.width > box.height else up
+        if overflow > 0.002 and box.width and box.height:
+            for text in artist.findobj(Text):
+                text.set_fontsize(float(text.get_fontsize()) * max(0.97 - 2.4 * overflow, 0.6))
+            shrunk = True
+    return shrunk
 
 
 def _drawn(fig: Figure) -> Image.Image:

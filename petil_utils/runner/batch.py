@@ -16,7 +16,7 @@ from ..cohort.checks.identifiers import is_identifier
 from ..cohort.joins import read_joined
 from ..errors import InputError, NotebookError
 from ..report.exports.pages import render
-from ..report.words import capital, count, interval, p_value
+from ..report.words import NOT_ESTIMABLE, SIMULATED, capital, count, interval, p_value
 from ..schema import Variable
 from ..study import load_study
 from .chapters import Options
@@ -24,6 +24,7 @@ from .publish import Destination
 from .run import run_study
 
 MAX_RUNS = 200
+COLUMNS = ("Patients", "Outcome", "Final model", "Held-out AUC", "External AUC", "Permutation P")
 BAD_INPUT, FAILED = 2, 1  # exit statuses
 
 
@@ -97,7 +98,9 @@ def run_batch(batch: dict[str, Member], out: Path | None, options: Options) -> i
         member = batch[folder]
         private = destination.private / folder if out else None
         try:
-            return run_study(member.study, member.settings, destination.public / folder, options, private)
+            return run_study(
+                member.study, member.settings, destination.public / folder, options, private, in_batch=True
+            )
         except (InputError, NotebookError) as error:
             print(f"{member.name} failed: {error}", file=sys.stderr)
             return BAD_INPUT if isinstance(error, InputError) else FAILED
@@ -111,37 +114,47 @@ def run_batch(batch: dict[str, Member], out: Path | None, options: Options) -> i
                 ends = dict(zip(batch, pool.map(attempt, batch)))
         else:
             ends = {folder: attempt(folder) for folder in batch}
-        rows = [_row(batch[folder].name, folder, end) for folder, end in ends.items()]
-        columns = list(dict.fromkeys(column for row in rows for column in row["cells"] or {}))
-        page = destination.staged_public / "index.html"
-        render("batch.html", page, title="Comparison of studies", rows=rows, columns=columns)
+        _write_page(batch, ends, destination.staged_public / "index.html")
         destination.publish()
     return min((end for end in ends.values() if isinstance(end, int)), default=0)
 
 
-def _row(name: str, folder: str, end: dict[str, Any] | int) -> dict[str, Any]:
-    return {"name": name, "link": f"{folder}/index.html", "cells": None if isinstance(end, int) else headlines(end)}
+def _write_page(batch: dict[str, Member], ends: dict[str, dict[str, Any] | int], path: Path) -> None:
+    done = {folder: end for folder, end in ends.items() if isinstance(end, dict)}
+    rows = {folder: headlines(results) for folder, results in done.items()}
+    studies = [{"name": batch[each].name, "link": f"{each}/index.html", "rows": rows.get(each, [])} for each in ends]
+    columns = [column for column in COLUMNS if any(row.get(column) for own in rows.values() for row in own)]
+    simulated = [results["simulated"] for results in done.values()]
+    note = SIMULATED if all(simulated) else "Simulated data: in the studies so marked, no row is a real patient."
+    context = {"studies": studies, "columns": columns, "simulated": any(simulated), "simulated_note": note}
+    render("batch.html", path, title="Comparison of studies", **context)
 
 
-def headlines(results: dict[str, Any]) -> dict[str, str]:
-    """A study's cells on the batch page. Each AUC is that of the outcome's final model, which is named beside it."""
-    cells = {"Patients": f"{results['cohort']['n']:,}"}
-    if results["simulated"]:
-        cells["Patients"] += " (simulated)"
+def headlines(results: dict[str, Any]) -> list[dict[str, str]]:
+    """A study's rows on the batch page: one for each outcome and horizon."""
+    rows = []
     for outcome, final in results.get("final", {}).items():
-        of_outcome = "" if outcome == "outcome" else f", {outcome}"
-        cells[f"Final model{of_outcome}"] = capital(final["label"])
         targets = {"": results.get("resampling", {})}
         if outcome != "outcome":
             by_years = results["horizons"][outcome].items()
-            targets = {f"{of_outcome} by {count(float(years), 'year')}": result for years, result in by_years}
-        for of_target, result in targets.items():
-            cells[f"Its AUC{of_target}"] = _auc(result["recommended"])
-            for cohort, models in result.get("external", {}).items():
-                cells[f"Its AUC{of_target} in {cohort}"] = _auc(models[final["name"]])
-        if final["permutation_p"]:
-            cells[f"Permutation P{of_outcome}"] = p_value(final["permutation_p"])
-    return cells
+            targets = {f" by {count(float(years), 'year')}": result for years, result in by_years}
+        for by_when, result in targets.items():
+            external = [f"{name}: {_auc(models[final['name']])}" for name, models in result.get("external", {}).items()]
+            row = {
+                "Outcome": capital(final["outcome_label"]) + by_when,
+                "Final model": capital(final["label"]),
+                "Held-out AUC": _auc(result["recommended"]),
+                "External AUC": "; ".join(external),
+            }
+            rows.append(row)
+        tested = [row for row in rows[-len(targets) :] if row["Held-out AUC"] != NOT_ESTIMABLE]
+        if tested and final["permutation_p"]:  # the test is at the longest horizon
+            tested[-1]["Permutation P"] = p_value(final["permutation_p"])
+    first, *others = rows or [{"Outcome": "None could be modelled"}]
+    patients = f"{results['cohort']['n']:,}"
+    if results["simulated"]:
+        patients += " (simulated)"
+    return [first | {"Patients": patients}, *others]
 
 
 def _auc(metrics: dict[str, Any]) -> str:

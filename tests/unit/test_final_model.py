@@ -17,7 +17,7 @@ from petil_utils.models.layers import Chain, Inputs
 from petil_utils.models.regression import LogisticRisk
 from petil_utils.models.saved import load_model, save_model
 from petil_utils.models.terms import Term
-from petil_utils.report import decisions
+from petil_utils.report import decisions, show
 from petil_utils.report.exports.calculator import write_calculator
 from petil_utils.report.final import in_full
 from petil_utils.report.final.nomogram import nomogram
@@ -199,6 +199,7 @@ def test_the_tables_of_points_give_the_risk_of_predict(study):
 
 
 def test_no_label_of_the_nomogram_touches_another(study):
+    show.begin(study.analysis, chapter=15)
     fig, _ = nomogram(study.shown, points_of(study.shown, study.shown.causes[0]))
     fig.draw_without_rendering()
     boxes = [text.get_window_extent().padded(-0.5) for text in fig.axes[0].texts]
@@ -246,7 +247,9 @@ def test_in_a_browser_the_calculator_agrees_with_predict(study, browser):
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog))
     page.goto((study.folder / "calculator.html").as_uri())
-    assert not page.locator(".answer").is_visible() and page.get_by_label(HOSTILE).count() == ("treated" in study.shown.variables)
+    assert not page.locator(".answer").is_visible() and page.get_by_label(HOSTILE).count() == (
+        "treated" in study.shown.variables
+    )
 
     for row, patient in study.new[:3].iterrows():
         values = {}

@@ -21,8 +21,22 @@ from .links import linked
 from .numbering import as_supplement, in_order
 
 
-def _markdown_as_html(text: str) -> Markup:
-    to_html = mistune.create_markdown(plugins=["table"])
+class _InReport(mistune.HTMLRenderer):
+    """A notebook's link to another leads to that chapter. If the report has no such chapter, only its words remain."""
+
+    def __init__(self, chapters: dict[str, str]) -> None:
+        super().__init__()
+        self.chapters = chapters
+
+    def link(self, text: str, url: str, title: str | None = None) -> str:
+        if re.match(r"https?://", url):
+            return super().link(text, url, title)
+        address = self.chapters.get(url.partition(".ipynb")[0])
+        return super().link(text, address) if address else text
+
+
+def _markdown_as_html(text: str, chapters: dict[str, str]) -> Markup:
+    to_html = mistune.create_markdown(renderer=_InReport(chapters), plugins=["table"])
     return Markup(to_html(text))
 
 
@@ -47,15 +61,18 @@ def render(template: str, path: Path, **context: Any) -> None:
     """Fill one of the files in templates/ from ``context``, and write the page to ``path``."""
     style_rules = HtmlFormatter().get_token_style_defs(".highlight")
     code_style = Markup("\n".join(style_rules))
-    page = _environment.get_template(template).render(code_style=code_style, simulated_note=SIMULATED, **context)
+    page = _environment.get_template(template).render({"code_style": code_style, "simulated_note": SIMULATED} | context)
     path.write_text(page, encoding="utf-8")
 
 
-def write_pages(chapters: list[Chapter], folder: Path, title: str, simulated: bool) -> None:
-    """A page for each chapter, the first as index.html, and everything again as supplement.html."""
+def write_pages(chapters: list[Chapter], folder: Path, title: str, simulated: bool, in_batch: bool = False) -> None:
+    """A page for each chapter, the first as index.html, and everything again as supplement.html.
+
+    Pages link to the other files that are in the folder by then and, ``in_batch``, to the page above it.
+    """
     chapters = in_order(chapters)
-    has_model = (folder / "model.petil").exists()
-    common = {"title": title, "simulated": simulated, "chapters": chapters, "has_model": has_model}
+    present = {path.name for path in folder.iterdir()}
+    common = {"title": title, "simulated": simulated, "chapters": chapters, "present": present, "in_batch": in_batch}
 
     files = {chapter.name: f"{chapter.name}.html" for chapter in chapters} | {chapters[0].name: "index.html"}
     pages = linked(chapters)
