@@ -9,9 +9,9 @@ from petil_utils.analysis import Analysis, open_study
 from petil_utils.errors import InputError
 from petil_utils.models import CoxRisk, LassoLogistic, RidgeLogistic
 from petil_utils.models.saved import load_model, save_model
+from petil_utils.report.final.saving import saved_model
 from petil_utils.report.predict import predict
 from petil_utils.report.sizes import size_for
-from petil_utils.runner.private import saved_model
 from petil_utils.validation.targets import Target
 from petil_utils.work import Work
 from tests.chapters import run
