@@ -360,7 +360,7 @@ def test_a_telling_gap_counts_unless_that_is_turned_off(indicators, tmp_path, wr
     study = write_study(tmp_path, table, **BINARY, compare="logistic", protocol=protocol)
     risk = open_study(str(study)).held_out()["risk_logistic"]
     assert (risk[hidden].mean() - risk[~hidden].mean() > 0.2) == indicators
-    assert ("multiplies the odds by over 1.25 or under 0.8 for nodes" in run(study, CHAPTER).text) == indicators
+    assert ("multiplies the odds notably for nodes" in run(study, CHAPTER).text) == indicators
 
 
 @pytest.mark.parametrize("shape", [np.square, np.abs, np.sin])

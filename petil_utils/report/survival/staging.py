@@ -62,6 +62,11 @@ def agreement(direction: pd.DataFrame) -> str:
     )
 
 
+def shares(direction: pd.DataFrame) -> dict[str, float]:
+    """The share of patients in each direction."""
+    return (rule().rounded(direction.sum()) / len(direction)).to_dict()
+
+
 def periods(year: pd.Series) -> pd.Series:
     """Years in up to eight runs, with about as many patients in each as ties allow."""
     wanted = min(max(len(year) // PER_PERIOD, 2), MOST_PERIODS)
