@@ -61,9 +61,9 @@ def fit_equation(
     freedom = np.bincount(basis.owners, shrunk.freedom[own], len(basis.blocks))
     uncertainty = None
     if intervals:
-        ridge = shrunk.penalty
+        ridge = shrunk.penalty / 2  # a small cohort may overestimate its penalty, and so understate the doubt
         if penalty == "lasso":
-            ridge = ridge**2 / 2  # the normal prior that has the variance of the lasso's
+            ridge = shrunk.penalty**2 / 2  # the normal prior that has the variance of the lasso's
         uncertainty = uncertainty_of(likelihood, basis, shrunk.coef, ridge, np.array(horizons))
     return Equation(basis.layer, coef, intercept, first_penalty, freedom, separated, uncertainty)
 
