@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import os
 import re
 from collections.abc import Iterable
@@ -22,9 +23,10 @@ from .cohort.data import Cohort, Data
 from .cohort.load import load_data
 from .errors import InputError
 from .models.any_classifier import AnyClassifier
+from .parsing import Settings
 from .run_context import RunContext
 from .stats.association import is_nominal
-from .study import load_study
+from .study import HOME, PACKAGE, load_study
 from .validation import permutation
 from .validation.candidates import ENSEMBLE, Candidate, is_reserved
 from .validation.choice import Comparison, compare
@@ -37,17 +39,66 @@ from .validation.targets import Sample, Target
 from .work import Work
 
 
-class Analysis(Appraisal):
-    """A study, ready to be analysed.
+class Displayed:
+    """Shows itself in a notebook as a short table, which holds no patient's row, no id and no path."""
 
-    Fitting goes through a cache, so a notebook that runs alone finds the steps before it, or refits them. Methods
-    that take an ``outcome`` want 'outcome' (the binary one), 'death' or 'recurrence'; the default is the first.
+    def _overview(self) -> dict[str, str]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        rows = self._overview()
+        width = max(map(len, rows))
+        return "\n".join(f"{heading:<{width}}  {text}" for heading, text in rows.items())
+
+    def _repr_html_(self) -> str:
+        left = 'style="text-align: left"'
+        rows = "".join(
+            f"<tr><th {left}>{html.escape(heading)}</th><td {left}>{html.escape(text)}</td></tr>"
+            for heading, text in self._overview().items()
+        )
+        return f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>'
+
+
+class Analysis(Displayed, Appraisal):
+    """A study, ready to be analysed. ``open_study`` makes one; put its name alone in a cell to see what it holds.
+
+    Nothing is fitted until it is asked for, and every fit is cached, so a notebook that runs alone finds the steps
+    before it, or refits them. Methods that take an ``outcome`` want 'outcome' (the binary one), 'death' or
+    'recurrence'; the default is the first. Each has help of its own, as in ``analysis.fitted?``.
 
     Attributes
     ----------
-    data : the patients, in ``data.cohort`` and ``data.external``.
-    study, protocol : the study file, and the settings in force.
-    plans : for each outcome, its sample, targets, folds and candidates.
+    study, protocol
+        The study file, and the settings in force. To change one, open the study again with ``settings``.
+    cohort
+        The patients with the first outcome: ``cohort.values`` and ``cohort.outcomes`` are data frames.
+    sample, split
+        The same patients as ``sample.X`` and ``sample.y``, and the positions of the training and the test rows.
+    data
+        Every patient, in ``data.cohort`` and ``data.external``, and the codebook.
+    plans
+        For each outcome, its sample, targets, folds and candidates.
+
+    Methods
+    -------
+    fit(estimator, sample)
+        A fitted copy of any scikit-learn estimator.
+    fitted(before=None)
+        PETIL's pipeline as fitted to the training set, whole or up to a step.
+    comparison(outcome), final(outcome)
+        Every candidate in cross-validation, and as fitted to all patients.
+    held_out(outcome)
+        A data frame of each patient's held-out risks.
+    add_candidate(name, classifier)
+        Put a classifier of your own through the same folds.
+    label(name), seed(purpose)
+        A variable's label, and a seed that derives from the study's.
+
+    Examples
+    --------
+    >>> analysis = open_study("demo-til", {"seed": 7})  # doctest: +SKIP
+    >>> pipeline, train = analysis.fitted()  # doctest: +SKIP
+    >>> pipeline["select"].selected_  # doctest: +SKIP
     """
 
     def __init__(self, data: Data, work: Work) -> None:
@@ -57,6 +108,34 @@ class Analysis(Appraisal):
         self._refits: dict[str, list[Refit]] = {}
         self._comparisons: dict[str, Comparison] = {}
         self._finals: dict[str, Refit] = {}
+
+    def _overview(self) -> dict[str, str]:
+        rows = {"Study": self.study.title or self.study.name}
+        if self.study.simulated:
+            rows["Study"] += " (simulated data)"
+        rows["Patients"] = f"{len(self.data.cohort):,}"
+        rows[f"Predictors ({len(self.data.predictors):,})"] = _first_few(self.data.predictors)
+        for outcome, plan in self.plans.items():
+            rows[f"Outcome '{outcome}'"] = self._outcome_text(outcome)
+            if plan.targets:
+                rows[f"Candidates for '{outcome}'"] = ", ".join(self.candidates(outcome))
+        if self.data.external:
+            sizes = [f"{name} (n = {len(cohort):,})" for name, cohort in self.data.external.items()]
+            rows["External cohorts"] = ", ".join(sizes)
+        chosen = self.study.protocol.model_dump(exclude_unset=True)
+        in_force = {"preset": self.protocol.preset, "seed": self.study.seed} | chosen
+        rows["Settings"] = ", ".join(f"{key} = {value}" for key, value in in_force.items())
+        rows["To go on"] = "analysis.cohort, .protocol, .fitted(), .comparison(); for help, analysis?"
+        return rows
+
+    def _outcome_text(self, outcome: str) -> str:
+        plan = self.plans[outcome]
+        text = f"{self.study.event_label(outcome)}, known for {len(plan.cohort):,}"
+        if not plan.targets:
+            return f"{text}; it cannot be modelled"
+        if horizons := [f"{target.years:g}" for target in plan.targets if target.years]:
+            return f"{text}; horizons in years: {', '.join(horizons)}"
+        return text
 
     @property
     def parameters(self) -> int:
@@ -227,11 +306,23 @@ class Analysis(Appraisal):
         return petil_recipe(self.sample)
 
     def fit(self, step: Any, sample: Sample) -> Any:
-        """A fitted copy of an estimator, from the cache if it has been fitted before."""
+        """A fitted copy of an estimator, from the cache if it has been fitted before.
+
+        It learns from ``sample.X`` and ``sample.y``, and keeps one patient's rows in one fold. The estimator that is
+        passed in stays unfitted. With other settings or other rows, it is fitted afresh.
+        """
         return self.work.once(fit_step, sample, step)
 
     def fitted(self, before: str | None = None) -> tuple[Pipeline, Sample]:
-        """The pipeline fitted on the training set up to a step, and the training set as it leaves them."""
+        """The pipeline fitted on the training set up to a step, and the training set as it leaves them.
+
+        ``before`` is 'impute', 'encode', 'collinearity', 'select', 'scale' or 'svm'; by default every step is fitted.
+        The steps follow the study and its ``settings``, and not an estimator that was edited in some notebook.
+        """
+        if not self.study.outcome:
+            raise InputError("PETIL's pipeline needs a binary `outcome`. For this study, see analysis.final().")
+        if before is not None and before not in self.recipe.named_steps:
+            raise InputError(f"There is no step '{before}'. The steps are: {', '.join(self.recipe.named_steps)}.")
         train = self.sample.take(self.split.train)
         steps = []
         for name, step in self.recipe.steps:
@@ -244,11 +335,57 @@ class Analysis(Appraisal):
         return Pipeline(steps), train
 
 
-def open_study(study: str, settings: Iterable[str] | str = ()) -> Analysis:
-    """Read and check a study, given by bundled name or by path. ``settings`` override it, as `--set` does."""
+def _first_few(names: list[str], most: int = 20) -> str:
+    text = ", ".join(names[:most])
+    if len(names) > most:
+        text += f" and {len(names) - most:,} more"
+    return text
+
+
+def open_study(study: str | Path, settings: Settings = ()) -> Analysis:
+    """Read and check a study and its data. Nothing is fitted yet.
+
+    Parameters
+    ----------
+    study : str or Path
+        A bundled name, such as "demo-til" or "demo-cystectomy", or the path of a study file, which `petil init`
+        writes. The path may begin with ``~``. A relative one is looked for beside the notebook, then in the folder
+        that JupyterLab was started in, then in the project's folder.
+    settings : dict, list of str, or str
+        Changes to the study file, which itself stays as it is; docs/study-file.md lists the keys. These are the same:
+        ``{"seed": 7, "folds": 10}``, ``{"seed": 7, "protocol": {"folds": 10}}``, ``["seed=7", "protocol.folds = 10"]``
+        and ``"seed = 7, folds = 10"``. A nested dict changes only the keys that it names, and ``None`` removes a key.
+
+    Returns
+    -------
+    Analysis
+        Put its name alone in a cell to see what it holds, or add ``?`` to see what it can do.
+
+    Raises
+    ------
+    InputError
+        For a mistake in the study file, the settings or the data. The message says where it is.
+
+    Examples
+    --------
+    >>> analysis = open_study("~/bladder/cohort.yml", {"preset": "quick", "horizons": [1, 5]})  # doctest: +SKIP
+    """
     _refuse_unknown_parameters()
-    data = load_data(load_study(study, [settings] if isinstance(settings, str) else settings))
+    data = load_data(load_study(study, settings, notebook_folders()))
     return Analysis(data, work_for(data))
+
+
+def notebook_folders() -> list[Path]:
+    """Where a path that is typed in a notebook may start from, in the order in which they are tried."""
+    here = Path.cwd()
+    folders = [here]
+    if started_in := os.environ.get("PWD"):  # a kernel runs beside its notebook, but inherits this from JupyterLab
+        folders.append(Path(started_in))
+    if any(here.glob("[0-9][0-9]_*.ipynb")):  # the project that holds these notebooks, or copies of them
+        folders.append(here.parent)
+    if PACKAGE.parent == HOME:  # a checkout
+        folders.append(HOME)
+    return folders
 
 
 def work_for(data: Data) -> Work:

@@ -9,15 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from .analysis import open_study, work_for
+from .analysis import Displayed, notebook_folders, open_study, work_for
 from .appraisal import Appraisal, Predictions
 from .cohort.data import Data
 from .cohort.load import load_elsewhere
 from .errors import InputError
 from .models.saved import SavedModel, load_model, named_outputs
-from .parsing import overridden
+from .parsing import Settings, as_settings, overridden
 from .stats.association import codes
-from .study import SECTIONS, Study
+from .study import SECTIONS, Study, find_file
 from .travel import Recorded, codebook, columns_needed, how_recorded, models_used
 from .validation.candidates import CANDIDATES
 from .validation.plan import sample_of
@@ -37,7 +37,7 @@ NAMING = {
 }
 
 
-class Carried(Appraisal):
+class Carried(Displayed, Appraisal):
     """A saved model and one table to validate it in.
 
     Attributes
@@ -55,6 +55,15 @@ class Carried(Appraisal):
         self.used = used
         self.like = like  # the study's external cohort whose names and codes the table has
         self.name = next(iter(data.external))
+
+    def _overview(self) -> dict[str, str]:
+        rows = {"Saved model": self.model.title}
+        if self.model.simulated:
+            rows["Saved model"] += " (simulated data)"
+        rows["Patients to validate it in"] = f"{len(self.data.external[self.name]):,}"
+        for outcome, name in self.used.items():
+            rows[f"Model for '{outcome}'"] = name
+        return rows
 
     @property
     def targets(self) -> list[Target]:
@@ -103,25 +112,39 @@ class Carried(Appraisal):
         return replace(sample_of(cohort, outcome, self.data), X=completed, recorded=recorded, targets=targets)
 
 
-def open_models(study: str, settings: Iterable[str] | str = ()) -> Appraisal:
+def open_models(study: str | Path, settings: Settings = ()) -> Appraisal:
     """A study, as ``open_study`` opens it, or else a model file with the table to validate it in.
+
+    Parameters
+    ----------
+    study : str or Path
+        A bundled name, a study file, or a model file whose name ends in .petil. Paths are found as by ``open_study``.
+    settings : dict, list of str, or str
+        As for ``open_study``. A model file needs ``table``, the path of the patients' table. ``model`` names another of
+        its models than the final one, and the other keys are those of `petil validate --set`.
 
     Examples
     --------
-    >>> open_models("model.petil", ["table=our_patients.xlsx", "sheet=Data"])  # doctest: +SKIP
+    >>> open_models("model.petil", {"table": "our_patients.xlsx", "sheet": "Data"})  # doctest: +SKIP
     """
     if not str(study).lower().endswith(".petil"):
         return open_study(study, settings)
-    model, used, data, like = read_carried(
-        Path(study).expanduser(), [settings] if isinstance(settings, str) else settings
-    )
+    path = find_file(study, notebook_folders(), "model file")
+    model, used, data, like = read_carried(path, map(_with_table_found, as_settings(settings)))
     return Carried(model, used, data, work_for(data), like)
+
+
+def _with_table_found(setting: str) -> str:
+    key, _, value = setting.partition("=")
+    if key != "table":
+        return setting
+    return f"table={find_file(value, notebook_folders(), 'table')}"
 
 
 def read_carried(path: Path, settings: Iterable[str]) -> tuple[SavedModel, dict[str, str], Data, str | None]:
     """The model, its models in use, the table's patients, and the cohort that the table was read like."""
     model = load_model(path)
-    by_key = [(setting.partition("=")[0].partition(".")[0], setting) for setting in settings]
+    by_key = [(setting.partition("=")[0].partition(".")[0], setting) for setting in as_settings(settings)]
     choices = {key: setting.partition("=")[2] for key, setting in by_key if key in CHOICES}
     if "table" not in choices:
         raise InputError("Say which table to validate the model in, with the setting table=PATH.")

@@ -1,4 +1,4 @@
-"""Mistakes in the user's input, which the command line reports without a trace."""
+"""Mistakes in the user's input, which the command line and the notebooks report without a trace."""
 
 from __future__ import annotations
 
@@ -8,6 +8,10 @@ from contextlib import contextmanager
 
 class InputError(ValueError):
     """Something the user can fix. The message says where it is and how."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback. The cell still fails, so a run of the notebook stops."""
+        return str(self).splitlines()
 
 
 class NotebookError(RuntimeError):

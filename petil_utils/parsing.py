@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import yaml
@@ -15,6 +15,8 @@ from .errors import InputError
 from .protocol import Protocol, Strict
 
 Schema = TypeVar("Schema", bound=Strict)
+Settings = Mapping[str, Any] | Iterable[str] | str | None
+KEY_PART = r'"(?:[^"\\]|\\.)*"|[^.=]+'  # quoted, if it holds a dot, as the name of a column from R may
 # What a word stands for, in place of a mapping. Elsewhere it is a variable's type.
 SHORT_FOR = {"protocol": "preset", "outcome": "column", "data": "path", "test": "path", "risk_groups": "cuts"}
 
@@ -65,13 +67,92 @@ def validated(schema: type[Schema], content: dict[str, Any], origin: str) -> Sch
         raise InputError("\n".join(_explain(problem, origin) for problem in error.errors())) from None
 
 
-def _override(content: dict[str, Any], setting: str, schema: type[Strict], origin: str) -> None:
-    dotted, equals, value = setting.partition("=")
-    if not equals:
+def as_settings(settings: Settings) -> list[str]:
+    """Changes to a study file as ``dotted.key=value``, from any of the ways in which a notebook may give them.
+
+    Examples
+    --------
+    >>> as_settings({"seed": 7, "protocol": {"folds": 10}, "horizons": [1, 5], "validation": None})
+    ['seed=7', 'protocol.folds=10', 'horizons=[1, 5]', 'validation=null']
+    >>> as_settings("seed = 7, folds = 10")
+    ['seed=7', 'folds=10']
+    """
+    if settings is None:
+        return []
+    if isinstance(settings, str):
+        return as_settings(_listed_in(settings))
+    if isinstance(settings, Mapping):
+        return [each for key, value in settings.items() for each in _flattened(str(key).strip(), value)]
+    if not isinstance(settings, Iterable):
+        raise InputError('`settings` must be a dict, such as {"seed": 7}, or a list, such as ["seed=7"].')
+    return ["=".join(_key_and_value(setting)) for setting in settings]
+
+
+def _listed_in(text: str) -> Any:
+    """The settings in one string, which is all that `papermill -p` can pass."""
+    text = text.strip()
+    if text.startswith(("{", "[")):
+        return _load(text, "`settings`")
+    keys = "|".join(sorted({*_keys_of(Strict), "table", "model", "only"}))
+    before_another = rf"\s*\n\s*|[,;]\s*(?=(?:{keys})(?:\.[\w.]+)?\s*=)"
+    return [setting for setting in re.split(before_another, text) if setting]
+
+
+def _flattened(key: str, value: Any) -> Iterator[str]:
+    """A mapping changes the keys that it names, and leaves the others."""
+    if isinstance(value, Mapping) and value:
+        for name, item in value.items():
+            part = _as_text(name)
+            if not re.fullmatch(r"[\w-]+", part):
+                part = json.dumps(part, ensure_ascii=False)
+            yield from _flattened(f"{key}.{part}", item)
+        return
+    if value is None:
+        yield f"{key}=null"
+        return
+    text = _as_text(value)
+    if not isinstance(text, str) or text == "null" or text.startswith(("[", "{", '"')) or text != text.strip():
+        text = as_yaml(text)
+    yield f"{key}={text}"
+
+
+def _as_text(value: Any) -> Any:
+    """A Python value with its scalars as text, which is how a study file is read."""
+    if hasattr(value, "tolist"):  # from NumPy or pandas
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {_as_text(key): _as_text(item) for key, item in value.items() if item is not None}
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [_as_text(item) for item in value]
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)
+
+
+def _key_and_value(setting: object) -> tuple[str, str]:
+    """Without the spaces around them, unless the value is nothing else, as a delimiter may be."""
+    found = None
+    if isinstance(setting, str):
+        found = re.fullmatch(rf"((?:{KEY_PART})(?:\.(?:{KEY_PART}))*)=(.*)", setting, re.DOTALL)
+    if not found or not found[1].strip():
         raise InputError(f"The setting '{setting}' must be written KEY=VALUE, such as seed=7.")
+    key, value = found.groups()
+    return key.strip(), value.strip() or value
+
+
+def _parts_of(dotted: str, origin: str) -> Iterator[str]:
+    for part in re.findall(KEY_PART, dotted):
+        if re.fullmatch(r'".*"', part):
+            yield _load(part, origin)
+        else:
+            yield part
+
+
+def _override(content: dict[str, Any], setting: str, schema: type[Strict], origin: str) -> None:
+    dotted, value = _key_and_value(setting)
     if "protocol" in schema.model_fields and dotted in (*Protocol.model_fields, "cox_imputations"):
         dotted = f"protocol.{dotted}"
-    *parents, last = dotted.split(".")
+    *parents, last = _parts_of(dotted, origin)
     for parent in parents:
         inner = content.get(parent, {})
         if not isinstance(inner, dict):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +12,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from .errors import InputError
 from .model_schema import ModelEntry, ModelName
-from .parsing import parse, validated
+from .parsing import Settings, as_settings, parse, validated
 from .protocol import Protocol, Strict
 from .schema import (
     Coding,
@@ -222,12 +223,23 @@ def bundled_studies() -> dict[str, Path]:
     return {path.stem: path for path in sorted((HOME / "data").glob("*.yml"))}
 
 
-def load_study(study: str | Path, settings: Iterable[str] = ()) -> Study:
-    """Read a study file, given by path or by bundled name."""
+def find_file(given: str | Path, folders: Iterable[Path], what: str, advice: str = "Correct the path.") -> Path:
+    """The file at a path. A relative one is tried in each folder in turn, and the error lists the places tried."""
+    if not isinstance(given, str | Path):
+        raise InputError(f"The {what} must be given as a path, in quotes. {advice}")
+    path = Path(os.path.expanduser(given))
+    tried = dict.fromkeys(folder.absolute() / path for folder in folders)
+    for place in tried:
+        if os.path.isfile(place):
+            return place
+    raise InputError(f"There is no {what} '{given}'. Looked for {' and '.join(map(str, tried))}. {advice}")
+
+
+def load_study(study: str | Path, settings: Settings = (), folders: Iterable[Path] = (Path(),)) -> Study:
+    """Read a study file, given by bundled name or by path. A relative path is looked for in ``folders``."""
     bundled = bundled_studies()
-    path = bundled.get(str(study), Path(study).expanduser())
-    if not path.is_file():
-        raise InputError(f"There is no study file '{study}'. Give a YAML path, or one of: {', '.join(bundled)}.")
-    loaded = parse(Study, path.read_bytes(), settings, path.name)
+    advice = f"Give a YAML path, or one of: {', '.join(bundled)}."
+    path = bundled.get(str(study)) or find_file(study, folders, "study file", advice)
+    loaded = parse(Study, path.read_bytes(), as_settings(settings), path.name)
     loaded._path = path.resolve()
     return loaded
