@@ -1,4 +1,4 @@
-"""Figures of how much PETIL's results move from one refit to the next."""
+"""Figures and sentences on how much PETIL's results move from one refit to the next."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 
 from ..analysis import Analysis
 from . import plots
-from .names import colour, model_title
+from .names import colour, model_name, model_title
 from .show import panels
-from .words import some_of
+from .words import fixed, some_of
 
 
 def selection_figure(analysis: Analysis, selected: pd.DataFrame, on_the_split: list[str]) -> tuple[Figure, str]:
@@ -23,8 +23,8 @@ def selection_figure(analysis: Analysis, selected: pd.DataFrame, on_the_split: l
     ax.set(xlabel="Refits in which it was selected (%)", xlim=(0, 100))
     caption = (
         f"How often PETIL selected a predictor in {len(selected)} refits, for"
-        f" {some_of(len(frequency), len(ever), 'predictor')} that it ever selected. Orange marks those selected on the"
-        " single training set."
+        f" {some_of(len(frequency), len(ever), 'predictor')} that it ever selected. Those selected on the single"
+        " training set are dark."
     )
     return fig, caption
 
@@ -43,10 +43,22 @@ def stability_figure(
     plots.boxes(right, in_points, [colour(analysis, model) for model in aucs])
     right.set_xlabel("SD of a patient's risk (points)")
     caption = (
-        f"Variation between refits. Left: the AUC on each of {len(aucs)} random splits; the "
-        "diamond is the split that gave "
-        "the single test set. Right: how far each patient's held-out risk moves; boxes are quartiles "
-        "over patients, and whiskers "
-        "the 5th and 95th percentiles."
+        f"Variation between refits. Left: the AUC on each of {len(aucs)} random splits; the diamond is the split that"
+        " gave the single test set. Right: how far each patient's held-out risk moves; boxes are quartiles over"
+        " patients, and whiskers the 5th and 95th percentiles."
     )
     return fig, caption
+
+
+def movement_sentences(analysis: Analysis, aucs: pd.DataFrame, movement: pd.DataFrame) -> list[str]:
+    """The reading of ``stability_figure``. If another model is steadier than PETIL's, the steadiest gives the scale."""
+    typical = 100 * movement[list(aucs)].median()
+    steadiest = typical.idxmin()
+    petil = aucs["petil"]
+    sentences = [
+        f"Depending on the split, PETIL's test AUC ran from {fixed(petil.min())} to {fixed(petil.max())}.",
+        f"Between refits, the median patient's risk had an SD of {fixed(typical['petil'], 1)} percentage points.",
+    ]
+    if steadiest != "petil":
+        sentences.append(f"With {model_name(analysis, steadiest)}, it was {fixed(typical[steadiest], 1)}.")
+    return sentences

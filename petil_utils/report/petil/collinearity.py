@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from ...models.collinearity import INFORMATION_ROWS, CollinearityFilter
+from ...models.collinearity import INFORMATION_ROWS, CollinearityFilter, _first_loses
 from ...stats.association import is_nominal, level_counts
 from .. import plots
 from ..show import panels, wrap
@@ -17,8 +18,9 @@ from ..words import count, fixed, listing, some_of
 
 MOST_RANKED = 25
 PAIRS_CAPTION = (
-    "Collinear pairs, with each member's mutual information (mean ± SD) in brackets. The last column names the member"
-    " that went first, which may have been on account of another pair."
+    "Collinear pairs in the order in which they were settled, with each member's mutual information (mean ± SD) in"
+    " brackets. The member with less information goes, or in a close call the one that is in more pairs. A pair that"
+    " has already lost a member loses nothing more."
 )
 
 
@@ -118,6 +120,46 @@ def weaker_members(fitted: CollinearityFilter) -> list[str]:
 def with_information(name: str, information: pd.DataFrame, label: Callable[[str], str]) -> str:
     """A predictor's label, followed by the mean and standard deviation of its mutual information."""
     return f"{label(name)} ({fixed(information[name].mean(), 3)} ± {fixed(information[name].std(), 3)})"
+
+
+def pairs_table(fitted: CollinearityFilter, label: Callable[[str], str]) -> pd.DataFrame:
+    """The pairs in the order in which they were settled, each with what it lost and why."""
+    information = fitted.mutual_information_
+    described = {name: with_information(name, information, label) for name in information}
+    rows = []
+    unsettled = fitted.pairs_
+    for name in fitted.dropped_:
+        pair_count = pd.concat([unsettled["first"], unsettled["second"]]).value_counts()
+        own = list(unsettled[unsettled["dropped"] == name].itertuples(index=False))
+        deciding = next(pair for pair in own if _loser(pair, information, pair_count) == name)
+        own.remove(deciding)
+        outcomes = [(deciding, label(name), _why_dropped(deciding, information, pair_count))]
+        outcomes += [(pair, "Nothing more", f"{label(name)} has already gone.") for pair in own]
+        for pair, dropped, why in outcomes:
+            rows.append((described[pair.first], described[pair.second], fixed(pair.r, 3), dropped, why))
+        unsettled = unsettled[unsettled["dropped"] != name]
+    return pd.DataFrame(rows, columns=["Predictor", "Collinear with", "Correlation", "Dropped", "Why"])
+
+
+def _loser(pair: Any, information: pd.DataFrame, pair_count: pd.Series) -> str:
+    """The member that the filter's rule marks, while each predictor is in so many unsettled pairs."""
+    lead = information[pair.first] - information[pair.second]
+    if _first_loses(lead.to_numpy(), pair_count[pair.first], pair_count[pair.second]):
+        return pair.first
+    return pair.second
+
+
+def _why_dropped(pair: Any, information: pd.DataFrame, pair_count: pd.Series) -> str:
+    (partner,) = {pair.first, pair.second} - {pair.dropped}
+    lead = information[pair.dropped] - information[partner]
+    if lead.mean() < -1e-10:
+        return "It has less information."
+    if pair_count[pair.dropped] > pair_count[partner]:
+        return (
+            f"A close call (a difference of {fixed(lead.mean(), 3)} ± {fixed(lead.std(), 3)}), and it is in more"
+            f" pairs: {pair_count[pair.dropped]} against {pair_count[partner]}."
+        )
+    return "The two have equal information, and it is the later column."
 
 
 def verdict(fitted: CollinearityFilter, label: Callable[[str], str]) -> str:
