@@ -22,8 +22,9 @@ def test_committed_outputs_are_compared_by_nbval_and_hold_no_path(path):
 
 def test_nbval_fails_when_a_computed_number_changes(tmp_path):
     text = NOTEBOOK.read_text(encoding="utf-8")
-    assert text.count("fixed(r, 3)") == 1
-    (tmp_path / NOTEBOOK.name).write_text(text.replace("fixed(r, 3)", "fixed(r + 0.001, 3)"), encoding="utf-8")
+    computed = "len(collinear.pairs_)"
+    assert text.count(computed) == 1
+    (tmp_path / NOTEBOOK.name).write_text(text.replace(computed, f"{computed} + 1"), encoding="utf-8")
     run = subprocess.run(
         [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "."],
         cwd=tmp_path,
