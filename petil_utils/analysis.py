@@ -45,6 +45,11 @@ class Displayed:
     def _overview(self) -> dict[str, str]:
         raise NotImplementedError
 
+    def __str__(self) -> str:
+        """The first row alone, since IPython's help garbles anything longer."""
+        heading, text = next(iter(self._overview().items()))
+        return f"{heading}: {text}"
+
     def __repr__(self) -> str:
         rows = self._overview()
         width = max(map(len, rows))
@@ -60,20 +65,21 @@ class Displayed:
 
 
 class Analysis(Displayed, Appraisal):
-    """A study, ready to be analysed. ``open_study`` makes one; put its name alone in a cell to see what it holds.
+    """A study, ready to be analysed. Put its name alone in a cell to see what it holds.
 
-    Nothing is fitted until it is asked for, and every fit is cached, so a notebook that runs alone finds the steps
-    before it, or refits them. Methods that take an ``outcome`` want 'outcome' (the binary one), 'death' or
-    'recurrence'; the default is the first. Each has help of its own, as in ``analysis.fitted?``.
+    Nothing is fitted until it is asked for, and every fit is cached, so a notebook that runs
+    alone finds the steps before it, or refits them. Methods that take an ``outcome`` want
+    'outcome' (the binary one), 'death' or 'recurrence'; the default is the first. Each has
+    help of its own, as in ``analysis.fitted?``.
 
     Attributes
     ----------
     study, protocol
-        The study file, and the settings in force. To change one, open the study again with ``settings``.
+        The study file, and the settings in force. Change them through ``settings``.
     cohort
-        The patients with the first outcome: ``cohort.values`` and ``cohort.outcomes`` are data frames.
+        The patients with the first outcome, in ``cohort.values`` and ``cohort.outcomes``.
     sample, split
-        The same patients as ``sample.X`` and ``sample.y``, and the positions of the training and the test rows.
+        The same as ``sample.X`` and ``sample.y``, and which rows are for training and test.
     data
         Every patient, in ``data.cohort`` and ``data.external``, and the codebook.
     plans
@@ -348,13 +354,18 @@ def open_study(study: str | Path, settings: Settings = ()) -> Analysis:
     Parameters
     ----------
     study : str or Path
-        A bundled name, such as "demo-til" or "demo-cystectomy", or the path of a study file, which `petil init`
-        writes. The path may begin with ``~``. A relative one is looked for beside the notebook, then in the folder
-        that JupyterLab was started in, then in the project's folder.
+        A bundled name, such as "demo-til" or "demo-cystectomy", or the path of a study
+        file, which `petil init` writes. The path may begin with ~. A relative one is looked
+        for beside the notebook, then where JupyterLab was started, then in the project.
     settings : dict, list of str, or str
-        Changes to the study file, which itself stays as it is; docs/study-file.md lists the keys. These are the same:
-        ``{"seed": 7, "folds": 10}``, ``{"seed": 7, "protocol": {"folds": 10}}``, ``["seed=7", "protocol.folds = 10"]``
-        and ``"seed = 7, folds = 10"``. A nested dict changes only the keys that it names, and ``None`` removes a key.
+        Changes to the study file, which itself stays as it is. docs/study-file.md lists
+        the keys. A nested dict changes only the keys that it names, and None removes a
+        key. These are all the same::
+
+            {"seed": 7, "folds": 10}
+            {"seed": 7, "protocol": {"folds": 10}}
+            ["seed=7", "protocol.folds = 10"]
+            "seed = 7, folds = 10"
 
     Returns
     -------
@@ -368,7 +379,7 @@ def open_study(study: str | Path, settings: Settings = ()) -> Analysis:
 
     Examples
     --------
-    >>> analysis = open_study("~/bladder/cohort.yml", {"preset": "quick", "horizons": [1, 5]})  # doctest: +SKIP
+    >>> open_study("~/bladder/cohort.yml", {"horizons": [1, 5]})  # doctest: +SKIP
     """
     _refuse_unknown_parameters()
     data = load_data(load_study(study, settings, notebook_folders()))
