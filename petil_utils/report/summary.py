@@ -4,14 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+import numpy as np
+from matplotlib.figure import Figure
+
 from ..analysis import Analysis
+from ..appraisal import Scored
 from ..stats.metrics import Truth
 from ..stats.pooling import pool_centres
 from ..validation.targets import Target
-from . import centres, comparisons, findings, sizes
+from . import centres, comparisons, decisions, findings, sizes
+from .names import target_name
+from .next_step import ENOUGH_EACH, Standing, Trial
 from .words import interval
 
 FEWEST_TO_HEADLINE = 10
+IN_DEVELOPMENT = "In the development patients"  # headings of the findings, by which the manuscript finds them
+ELSEWHERE = "In external cohorts"
 
 
 @dataclass
@@ -24,7 +32,7 @@ class ExternalFindings:
 
 def external_findings(analysis: Analysis) -> ExternalFindings:
     found = ExternalFindings()
-    for cohort in sorted(analysis.data.external, key=lambda name: -len(analysis.data.external[name])):
+    for cohort in _largest_first(analysis):
         for target, scored in findings.longest_scored(analysis.external_scores(cohort)).items():
             sentence = findings.external_verdict(analysis, cohort, target, scored)
             if scored.truth.fewer_class < FEWEST_TO_HEADLINE:
@@ -38,13 +46,54 @@ def external_findings(analysis: Analysis) -> ExternalFindings:
     return found
 
 
+def _largest_first(analysis: Analysis) -> list[str]:
+    cohorts = analysis.data.external
+    return sorted(cohorts, key=lambda name: -len(cohorts[name]))
+
+
+def standing(analysis: Analysis, outcome: str) -> Standing:
+    """All that an outcome's conclusion and next step rest on. A cohort too small for a headline has no say."""
+    trials = []
+    for cohort in _largest_first(analysis):
+        for target, scored in findings.longest_scored(analysis.external_scores(cohort)).items():
+            if target.outcome == outcome and scored.truth.fewer_class >= FEWEST_TO_HEADLINE:
+                trials.append(_trial(analysis, cohort, target, scored))
+    return Standing(findings.evidence(analysis, outcome), sizes.hardest_size(analysis, outcome).met, trials)
+
+
+def _trial(analysis: Analysis, cohort: str, target: Target, scored: Scored) -> Trial:
+    truth = scored.truth
+    risk = scored.predictions[analysis.final_name(target.outcome)].risk
+    return Trial(
+        cohort=cohort,
+        target=target_name(analysis, target),
+        auc=truth.auc(risk),
+        observed_expected=truth.observed_expected(risk),
+        slope=truth.calibration_slope(risk),
+        large=truth.fewer_class >= ENOUGH_EACH,
+        helps=_helps(truth, risk, analysis.study.threshold),
+    )
+
+
+def _helps(truth: Truth, risk: np.ndarray, thresholds: list[float]) -> bool | None:
+    if not thresholds:
+        return None
+    own = decisions.per_hundred(truth, risk, thresholds[0])["net_benefit"]
+    everyone = decisions.per_hundred(truth, np.ones(len(truth.y)), thresholds[0])["net_benefit"]
+    return bool(own > max(everyone, 0) + 1e-9)
+
+
+def key_figure(analysis: Analysis, external: ExternalFindings) -> tuple[Figure, str]:
+    """The final model in the largest external cohort that has enough patients, or else every model's held-out AUC."""
+    if external.evidence:
+        return comparisons.final_model_figure(analysis, external.evidence, f"in {external.cohort}")
+    return comparisons.auc_figure(analysis, analysis.outcomes[0])
+
+
 def outcome_findings(analysis: Analysis, outcome: str) -> list[str]:
-    """One paragraph on the development patients: who they were, the verdict, and whether they were enough."""
-    sentences = [findings.cohort_sentence(analysis, outcome)]
-    if outcome not in analysis.outcomes:
-        return sentences
+    """One paragraph on a modelled outcome: the verdict, and whether the development patients were enough."""
     comparison = analysis.comparison(outcome)
-    sentences += findings.verdict(analysis, outcome)
+    sentences = findings.verdict(analysis, outcome)
     if "petil" in comparison.models:
         sentences.append(_single_split(analysis))
     sentences.append(findings.calibration_sentence(analysis, outcome))
