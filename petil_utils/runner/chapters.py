@@ -18,12 +18,15 @@ from typing import Any, NamedTuple
 
 import nbformat
 
+from ..analysis import Analysis
 from ..appraisal import Appraisal
 from ..errors import NotebookError
 from ..report.chapters import serves
 from ..report.exports.content import read_chapter
+from ..report.exports.manuscript import write_manuscript
 from ..report.exports.pages import write_pages
-from ..report.exports.supplement import write_tables, write_word
+from ..report.exports.spreadsheets import write_tables
+from ..report.exports.supplement import write_supplement
 from ..run_context import RunContext
 from ..study import Study
 from ..work import Work, digest, duration
@@ -122,7 +125,7 @@ def merge(results: dict[str, Any], entries: dict[str, Any]) -> None:
 
 
 def export(analysis: Appraisal, folders: dict[str, Path], public: Path, **entries: Any) -> dict[str, Any]:
-    """Write the pages, the supplement and results.json, which gains any ``entries``."""
+    """Write the pages, the Word files and results.json, which gains any ``entries``."""
     study = analysis.study
     title = study.title or study.name
     results = {"title": title, "simulated": study.simulated, "cautions": analysis.data.cautions} | entries
@@ -139,10 +142,19 @@ def export(analysis: Appraisal, folders: dict[str, Path], public: Path, **entrie
                 part = "notebooks" if path.suffix == ".ipynb" else "figures"
                 shutil.copyfile(path, public / part / path.name)
     (public / "results.json").write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
+    if isinstance(analysis, Analysis):
+        finals = {outcome: analysis.final_name(outcome) for outcome in analysis.outcomes}
+        write_manuscript(chapters, public / "manuscript.docx", study, finals, _own_words(analysis))
     write_pages(chapters, public, title, study.simulated)
     write_tables(chapters, public)
-    write_word(chapters, public / "supplement.docx", title, study.simulated)
+    write_supplement(chapters, public / "supplement.docx", title, study.simulated)
     return results
+
+
+def _own_words(analysis: Analysis) -> list[str]:
+    """The names that the study gave to its variables, outcomes, cohorts and models."""
+    labels = map(analysis.label, [*analysis.data.variables, *analysis.plans])
+    return [*labels, *analysis.data.external, *analysis.model_labels.values()]
 
 
 def prune(work: Work, in_use: dict[str, Path]) -> None:

@@ -1,195 +1,170 @@
-"""The supplement for a journal: a Word document, and every table as CSV and in one workbook."""
+"""The supplement for a journal: every chapter's results in one Word document, without the code or the teaching.
+
+Pages are numbered within chapters, as in 3-1. Only a word processor can tell where a page ends, and in this way the
+contents are right without one.
+"""
 
 from __future__ import annotations
 
 import base64
-import csv
-import io
-import re
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import docx
 import mistune
-import xlsxwriter
-from docx.enum.style import WD_STYLE_TYPE
-from docx.oxml import OxmlElement
-from docx.shared import Inches, Pt
+from docx.enum.text import WD_TAB_ALIGNMENT, WD_TAB_LEADER
+from docx.shared import Pt
 
-from ...cohort.cells import NUMBER, inert
-from ..words import SIMULATED
 from .content import Block, Chapter
 from .links import linked
 from .numbering import as_supplement
+from .typesetting import PORTRAIT, typeset
+from .word import WordFile, element
 
-SHEET_NAME_LENGTH = 31  # Excel's limit
-HEADER_ROW = 2  # counted from zero, under the caption and a blank row
-PICTURE_WIDTH = Inches(6.5)
-
-
-def write_tables(chapters: list[Chapter], folder: Path) -> None:
-    """Write every table as a CSV file in tables/, and as a sheet of tables.xlsx."""
-    (folder / "tables").mkdir()
-    with xlsxwriter.Workbook(folder / "tables.xlsx") as book:
-        formats = _CellFormats(book)
-        for chapter in linked(as_supplement(chapters)):
-            for table in chapter.exhibits("Table"):
-                _write_csv(table, folder / "tables" / f"{table['name']}.csv")
-                _write_sheet(table, book, formats)
+KEPT = "supplement"  # the tag of a Markdown cell whose prose a journal should have
+COMPUTED_LEVEL = 3  # of a heading that a notebook's code shows
 
 
-def _write_csv(table: Block, path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8-sig") as file:
-        writer = csv.writer(file)
-        for row in [table["header"], *table["rows"]]:
-            writer.writerow([inert(cell) for cell in row])
-
-
-class _CellFormats:
-    """A workbook's formats, each made once."""
-
-    def __init__(self, book: Any) -> None:
-        self.book = book
-        self.bold = book.add_format({"bold": True})
-        self.by_pattern: dict[str, Any] = {}
-
-    def like(self, number: str) -> Any:
-        """The format that shows as many decimals as the report does: '0.00' for '-12.50'."""
-        one_whole_digit = re.sub(r"^[+-]?\d*", "0", number)
-        pattern = re.sub(r"\d", "0", one_whole_digit)
-        if pattern not in self.by_pattern:
-            self.by_pattern[pattern] = self.book.add_format({"num_format": pattern, "align": "left"})
-        return self.by_pattern[pattern]
-
-
-def _write_sheet(table: Block, book: Any, formats: _CellFormats) -> None:
-    without_chapter_number = table["name"][3:]
-    name = f"{table['number']} {without_chapter_number}"
-    sheet = book.add_worksheet(name[:SHEET_NAME_LENGTH])
-    for column, cell in enumerate(table["header"]):
-        sheet.write_string(HEADER_ROW, column, cell, formats.bold)
-    for row, cells in enumerate(table["rows"], start=HEADER_ROW + 1):
-        for column, cell in enumerate(cells):
-            if NUMBER.fullmatch(cell) and "e" not in cell.lower():
-                sheet.write_number(row, column, float(cell), formats.like(cell))
-            else:
-                sheet.write_string(row, column, cell)
-    sheet.autofit()  # before the caption is written, or the first column would be as wide as it
-    sheet.write_string(0, 0, f"Table {table['number']}. {table['caption']}")
-
-
-def write_word(chapters: list[Chapter], path: Path, title: str, simulated: bool) -> None:
-    """Write the chapters, without their code, as a Word document. Figures are read from figures/ beside it."""
-    document = _blank_document(simulated)
-    cell_style = _add_cell_style(document)
-    document.add_heading(_printable(f"Supplement: {title}"), level=0)
-    for chapter in linked(as_supplement(chapters)):
-        document.add_heading(_printable(chapter.title), level=1)
+def write_supplement(chapters: list[Chapter], path: Path, title: str, simulated: bool) -> None:
+    """Write the chapters that show anything. Figures are read from figures/ beside ``path``."""
+    chapters = [replace(chapter, blocks=for_a_journal(chapter.blocks)) for chapter in linked(as_supplement(chapters))]
+    chapters = [chapter for chapter in chapters if chapter.blocks]
+    word = WordFile(path, f"Supplement: {title}", simulated)
+    _add_contents(word, chapters)
+    for chapter in chapters:
+        _start_chapter(word, chapter)
         for block in chapter.blocks:
-            _add_block(document, block, path.parent / "figures", cell_style)
-    document.save(str(path))
+            _add_block(word, block)
+    word.save()
 
 
-def _blank_document(simulated: bool) -> Any:
-    document = docx.Document()
-    document.core_properties.author = ""
-    document.core_properties.comments = ""
-    section = document.sections[0]
-    section.left_margin = Inches(1)
-    section.right_margin = Inches(1)
-    page_header = section.header.paragraphs[0]
-    page_header.text = SIMULATED if simulated else ""
-    return document
+# What is kept
 
 
-def _add_cell_style(document: Any) -> str:
-    """Define the style of text in tables, and give its id."""
-    style = document.styles.add_style("Table text", WD_STYLE_TYPE.PARAGRAPH)
-    style.font.size = Pt(8)
-    style.paragraph_format.space_after = Pt(1)
-    return style.style_id
+def for_a_journal(blocks: list[Block]) -> list[Block]:
+    """The outputs, any prose that is tagged for the supplement, and the headings that have something under them."""
+    kept = []
+    waiting: list[Block] = []
+    for block in _without_teaching(blocks):
+        if block["kind"] == "heading":
+            waiting = [each for each in waiting if each["level"] < block["level"]]
+            waiting.append(block)
+        else:
+            kept += [*waiting, block]
+            waiting = []
+    return kept
 
 
-def _add_block(document: Any, block: Block, figures: Path, cell_style: str) -> None:
+def _without_teaching(blocks: list[Block]) -> Iterator[Block]:
+    """Markdown becomes headings and parsed 'prose'. A computed heading ranks below the written one before it."""
+    parse: Any = mistune.create_markdown(renderer=None)
+    level = 1
+    for block in blocks:
+        if block["kind"] == "markdown":
+            for node in parse(block["text"]):
+                if node["type"] == "heading":
+                    level = max(node["attrs"]["level"], 2)
+                    text = "".join(text for text, _ in _runs(node["children"]))
+                    yield {"kind": "heading", "text": text, "level": level}
+                elif KEPT in block.get("tags", []) and "children" in node:
+                    yield {"kind": "prose", "node": node}
+        elif block["kind"] == "heading":
+            yield block | {"level": max(COMPUTED_LEVEL, level + 1)}
+        elif block["kind"] != "code":
+            yield block
+
+
+# Chapters and their contents
+
+
+def _title(chapter: Chapter) -> str:
+    if not chapter.place:
+        return chapter.title
+    return f"{chapter.place}. {chapter.title}"
+
+
+def _bookmark(chapter: Chapter) -> str:
+    return f"chapter_{chapter.place}"
+
+
+def _start_chapter(word: WordFile, chapter: Chapter) -> None:
+    word.new_page()
+    if chapter.place:
+        word.number_pages(prefix=f"{chapter.place}-")
+    else:
+        word.number_pages(numerals="lowerRoman")
+    heading = word.heading(_title(chapter), 1)
+    heading._p.append(element("bookmarkStart", id=str(chapter.place), name=_bookmark(chapter)))
+    heading._p.append(element("bookmarkEnd", id=str(chapter.place)))
+
+
+def _add_contents(word: WordFile, chapters: list[Chapter]) -> None:
+    word.heading("Contents", 1)
+    for chapter in chapters:
+        first_page = f"{chapter.place}-1" if chapter.place else "i"
+        entry = word.paragraph()
+        entry.paragraph_format.tab_stops.add_tab_stop(Pt(PORTRAIT), WD_TAB_ALIGNMENT.RIGHT, WD_TAB_LEADER.DOTS)
+        link = element("hyperlink", anchor=_bookmark(chapter))
+        link.append(entry.add_run(typeset(_title(chapter)))._r)
+        entry._p.append(link)
+        spans = [_span(chapter, kind) for kind in ("Table", "Figure") if chapter.exhibits(kind)]
+        if spans:
+            entry.add_run(f" ({'; '.join(spans)})").font.size = Pt(8)
+        entry.add_run(f"\t{first_page}")
+
+
+def _span(chapter: Chapter, kind: str) -> str:
+    """As in 'Tables S4 to S9'."""
+    numbers = [block["number"] for block in chapter.exhibits(kind)]
+    if len(numbers) == 1:
+        return f"{kind} {numbers[0]}"
+    return f"{kind}s {numbers[0]} to {numbers[-1]}"
+
+
+# Blocks
+
+
+def _add_block(word: WordFile, block: Block) -> None:
     kind = block["kind"]
-    if kind == "markdown":
-        parse = mistune.create_markdown(renderer=None)
-        _add_markdown(document, parse(block["text"]))
-    elif kind in ("say", "finding", "caution", "text"):
-        document.add_paragraph(_printable(block["text"]))
+    if kind == "heading":
+        word.heading(block["text"], block["level"])
+    elif kind == "prose":
+        _add_prose(word, block["node"])
+    elif kind in ("say", "finding"):
+        word.paragraph(block["text"])
+    elif kind == "caution":
+        word.paragraph().add_run(typeset(block["text"])).bold = True
     elif kind == "paragraph":
-        paragraph = document.add_paragraph()
-        paragraph.add_run(_printable(f"{block['title']}. ")).bold = True
-        paragraph.add_run(_printable(block["text"]))
-    elif kind == "heading":
-        document.add_heading(_printable(block["text"]), level=3)
+        word.titled(block["title"], block["text"])
+    elif kind == "text":
+        lines = map(typeset, block["text"].splitlines())
+        word.paragraph(style="Output").add_run("\n".join(lines))
     elif kind == "Figure":
-        _add_figure(document, block, figures)
+        word.figure(block)
     elif kind == "image":
-        png = base64.b64decode(block["png"])
-        document.add_picture(io.BytesIO(png), PICTURE_WIDTH)
+        word.picture(base64.b64decode(block["png"]), "Figure without a caption")
     elif kind == "Table":
-        caption = _add_caption(document, block)
-        caption.paragraph_format.keep_with_next = True
-        _add_table(document, block, cell_style)
+        word.table(block)
 
 
-def _printable(text: str) -> str:
-    """XML cannot hold control characters, lone surrogates or the two non-characters."""
-    return re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", text)
+def _add_prose(word: WordFile, node: Any, style: str = "Normal") -> None:
+    """Add parsed Markdown as bullets and paragraphs."""
+    if node["type"] in ("list", "list_item"):
+        for child in node["children"]:
+            _add_prose(word, child, "List Bullet")
+    elif "children" in node:
+        paragraph = word.paragraph(style=style)
+        for text, within in _runs(node["children"]):
+            run = paragraph.add_run(typeset(text))
+            run.bold = "strong" in within
+            run.italic = "emphasis" in within
 
 
-def _add_caption(document: Any, block: Block) -> Any:
-    paragraph = document.add_paragraph()
-    paragraph.add_run(f"{block['kind']} {block['number']}. ").bold = True
-    paragraph.add_run(_printable(block["caption"]))
-    return paragraph
-
-
-def _add_figure(document: Any, block: Block, figures: Path) -> None:
-    picture = document.add_picture(str(figures / f"{block['name']}.png"), PICTURE_WIDTH)
-    picture._inline.docPr.set("descr", _printable(block["caption"]))  # the text for screen readers
-    document.paragraphs[-1].paragraph_format.keep_with_next = True
-    _add_caption(document, block)
-
-
-def _add_table(document: Any, block: Block, style: str) -> None:
-    rows = [block["header"], *block["rows"]]
-    table = document.add_table(len(rows), len(block["header"]), "Table Grid")
-    row_elements = table._tbl.tr_lst  # the public cell lookup is quadratic
-    for row, row_element in zip(rows, row_elements):
-        for text, cell_element in zip(row, row_element.tc_lst):
-            paragraph = cell_element.p_lst[0]
-            paragraph.style = style
-            paragraph.add_r().text = _printable(text)
-
-    repeat_on_each_page = OxmlElement("w:tblHeader")
-    row_elements[0].get_or_add_trPr().append(repeat_on_each_page)
-    for cell in table.rows[0].cells:
-        cell.paragraphs[0].runs[0].bold = True
-    document.add_paragraph()
-
-
-def _add_markdown(document: Any, nodes: Any, style: str | None = None) -> None:
-    """Add parsed Markdown as headings, bullets and paragraphs."""
-    for node in nodes:
-        if node["type"] in ("list", "list_item"):
-            _add_markdown(document, node["children"], "List Bullet")
-        elif node["type"] == "heading":
-            paragraph = document.add_paragraph(style=f"Heading {node['attrs']['level']}")
-            _add_runs(paragraph, node["children"], within=set())
-        elif "children" in node:
-            paragraph = document.add_paragraph(style=style)
-            _add_runs(paragraph, node["children"], within=set())
-
-
-def _add_runs(paragraph: Any, nodes: Any, within: set[str]) -> None:
-    """Add a paragraph's text. ``within`` holds the types of the nodes that enclose these."""
+def _runs(nodes: Any, within: tuple[str, ...] = ()) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each piece of text, with the types of the nodes that enclose it."""
     for node in nodes:
         if "children" in node:
-            _add_runs(paragraph, node["children"], within | {node["type"]})
+            yield from _runs(node["children"], (*within, node["type"]))
         else:
-            run = paragraph.add_run(_printable(node.get("raw", " ")))
-            # None leaves it to the paragraph's style, where False would take the bold off a heading.
-            run.bold = "strong" in within or None
-            run.italic = "emphasis" in within or None
+            yield node.get("raw", " "), within
