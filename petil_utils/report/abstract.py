@@ -9,7 +9,7 @@ from .methods import cohort
 from .methods.sources import Citations
 from .names import headcount, target_name
 from .next_step import Standing
-from .words import count, interval, listing
+from .words import capital, count, interval, listing
 
 HEADINGS = ["Aim", "Patients", "Methods", "Results", "Conclusion"]
 LIMITS = "Limits of the analysis"  # the title of a paragraph of the methods
@@ -63,15 +63,33 @@ def results(analysis: Analysis, outcome: str, standing: Standing) -> list[str]:
             f"{where}, its AUC was {interval(trial.auc, 3, named=True)}, observed over expected risk "
             f"{interval(trial.observed_expected)} and the calibration slope {interval(trial.slope)}."
         )
-    held_out = f"In held-out development patients, its AUC was {interval(standing.evidence.auc, 3, named=True)}"
-    if not standing.evidence.uses_predictors:
-        return [*sentences, f"{held_out}."]
-    if not comparison.fixed:
-        held_out += ", allowing for its having been chosen,"
+    return [*sentences, _held_out(analysis, outcome, standing.evidence), _set_aside(analysis, outcome, standing)]
+
+
+def _held_out(analysis: Analysis, outcome: str, evidence: claims.Evidence) -> str:
+    comparison = analysis.comparison(outcome)
+    opening = f"In held-out development patients, its AUC was {interval(evidence.auc, 3, named=True)}"
+    if not evidence.uses_predictors:
+        return f"{opening}."
+    if not evidence.fixed:
+        opening += ", allowing for its having been chosen,"
     slope = comparison.performance(comparison.main)[comparison.recommended]["calibration_slope"]
     if slope is None:
-        return [*sentences, f"{held_out} and its calibration slope could not be usefully estimated."]
-    return [*sentences, f"{held_out} and its calibration slope {interval(slope)}, {claims.slope_reading(slope)}."]
+        return f"{opening} and its calibration slope could not be usefully estimated."
+    return f"{opening} and its calibration slope {interval(slope)}, {claims.slope_reading(slope)}."
+
+
+def _set_aside(analysis: Analysis, outcome: str, standing: Standing) -> str:
+    """The external cohorts in which an outcome was scored, but which were too small for the abstract."""
+    tried = {trial.cohort for trial in standing.trials}
+    small = [
+        name
+        for name in analysis.data.external
+        if name not in tried and any(target.outcome == outcome for target in analysis.external_scores(name))
+    ]
+    if not small:
+        return ""
+    return f"{capital(listing(small))} had too few patients with the outcome, or without it, for a reliable test."
 
 
 def conclusion(standings: dict[str, Standing]) -> list[str]:
@@ -81,6 +99,8 @@ def conclusion(standings: dict[str, Standing]) -> list[str]:
     sentences = []
     for standing in standings.values():
         sentences.append(claims.claim(standing.evidence))
+        if not standing.evidence.supported and any(trial.discriminates for trial in standing.trials):
+            sentences.append("That verdict rests on the development patients alone.")
         if standing.evidence.uses_predictors:
             sentences += map(next_step.reading, standing.trials)
     if not any(standing.trials for standing in standings.values()):

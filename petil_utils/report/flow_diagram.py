@@ -16,10 +16,10 @@ EXTERNAL = " (validation only)"
 LINE = 0.17  # inches, as are the others
 PADDING = 0.1
 GAP = 0.18
-BOX_WIDTH = 3.4
+BOX_WIDTH = 3.2
 LEFT = 0.3
 RIGHT = WIDTH - LEFT - BOX_WIDTH
-CHARACTERS = 42  # to a line
+CHARACTERS = 38  # to a line
 
 
 @dataclass
@@ -43,7 +43,7 @@ def stages(flow: pd.DataFrame) -> tuple[list[Stage], list[str]]:
     by_outcome = Stage()
     external = []
     for step, rows in flow.itertuples(index=False):
-        entry = f"{wrap(step, CHARACTERS, 5)}: {rows.lstrip('-−')}"
+        entry = f"{wrap(step, CHARACTERS, 8)}: {rows.lstrip('-−')}"
         if not analysed.kept:
             if step == "Analysed":
                 analysed.kept.append(entry)

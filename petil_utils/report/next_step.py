@@ -90,6 +90,11 @@ def _without_a_claim(standing: Standing) -> str:
             f"run the permutation test with at least {claims.FEWEST_SHUFFLES} shuffles, since no claim can be made "
             "without it."
         )
+    if hopeful := [trial.cohort for trial in standing.trials if trial.discriminates]:
+        return (
+            "test the model in further patients before it is used. The development patients support no claim, "
+            f"although it did better than chance in {listing(hopeful)}."
+        )
     if not standing.enough_patients:
         return (
             "gather more patients before any model is used. With fewer than Riley's criteria ask for, a real signal "

@@ -38,12 +38,22 @@ def external_findings(analysis: Analysis) -> ExternalFindings:
             if scored.truth.fewer_class < FEWEST_TO_HEADLINE:
                 found.others.append(sentence)
                 continue
-            found.headlines.append(sentence)
+            evidence = comparisons.external_evidence(analysis, {target: scored})
+            found.headlines += [sentence, *_decision(analysis, target, evidence[target], f"in {cohort}")]
             if not found.evidence:
                 found.cohort = cohort
-                found.evidence = comparisons.external_evidence(analysis, {target: scored})
+                found.evidence = evidence
         found.others += findings.not_scored(analysis, cohort)
     return found
+
+
+def _decision(analysis: Analysis, target: Target, evidence: comparisons.Evidence, where: str) -> list[str]:
+    """What acting at the study's threshold would do, if it states one."""
+    if not analysis.study.threshold or evidence.final == "prevalence":
+        return []
+    threshold = analysis.study.threshold[0]
+    counts = {threshold: decisions.per_hundred(evidence.truth, evidence.risks[evidence.final], threshold)}
+    return [decisions.decision_sentence(analysis, target, evidence.truth, counts, where)]
 
 
 def _largest_first(analysis: Analysis) -> list[str]:
@@ -97,6 +107,8 @@ def outcome_findings(analysis: Analysis, outcome: str) -> list[str]:
     if "petil" in comparison.models:
         sentences.append(_single_split(analysis))
     sentences.append(findings.calibration_sentence(analysis, outcome))
+    held_out = comparisons.held_out_evidence(analysis)[comparison.main]
+    sentences += _decision(analysis, comparison.main, held_out, "held out in cross-validation")
     if analysis.study.validate_by and analysis.study.validate_by.centre:
         blocks = centres.by_block(analysis, comparison.main, comparison.recommended)
         pooled = pool_centres("auc", [each["auc"] for each in blocks.values()])

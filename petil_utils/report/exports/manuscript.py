@@ -18,6 +18,7 @@ from .excerpts import Excerpts
 from .word import WordFile
 
 OF_AN_OUTCOME = "(_death|_recurrence)?"  # how the name of a figure may end
+RATIOS = "Odds and hazard ratios"  # a paragraph that is wanted only with a table of them
 
 # Under each subheading, a key of `reporting` in lower case, or else the title of a paragraph of the summary's methods.
 METHODS = {
@@ -25,7 +26,7 @@ METHODS = {
     "Outcomes": ["Outcomes", "outcome_assessment", "outcome_assessors", "outcome_blinding"],
     "Predictors": ["Predictors", "predictor_choice", "predictor_measurement", "predictor_assessors"],
     "Sample size and missing values": ["study_size", "Sample size", "Missing values"],
-    "Models": ["Candidate models", "The PETIL pipeline", "The meta-classifier", "Odds and hazard ratios"],
+    "Models": ["Candidate models", "The PETIL pipeline", "The meta-classifier", RATIOS],
     "Validation": [
         "Internal validation",
         "Choice of model",
@@ -165,19 +166,14 @@ def _introduction(draft: Draft) -> None:
 
 def _methods(draft: Draft) -> None:
     report = draft.report
-    finals = report.finals.values()
-    wanted = {
-        "The PETIL pipeline": "petil" in finals,
-        "The meta-classifier": "meta" in finals,
-        "Odds and hazard ratios": any(map(report.ratios, report.finals)),
-    }
+    has_ratios = any(map(report.ratios, report.finals))
     draft.section("Methods")
     for subheading, parts in METHODS.items():
         draft.subsection(subheading)
         for part in parts:
             if part in Reporting.model_fields:
                 draft.authors(part)
-            elif wanted.get(part, True):
+            elif part != RATIOS or has_ratios:
                 draft.say(draft.with_own_references(report.paragraph(part)))
     draft.subsection("")
     draft.say("The supplement gives the methods in full, and every other analysis.")
@@ -191,8 +187,8 @@ def _results(draft: Draft) -> None:
         draft.cite("The flow of patients is shown in", report.named("Figure", SUMMARY, "flow")),
         draft.cite("The patients are described in", report.named("Table", 1, "table_one")),
         *report.findings(1),
-        *report.findings(9),
     )
+    draft.say(*report.findings(9))
 
     draft.subsection("Performance in the development patients")
     for text in report.under(summary.IN_DEVELOPMENT):

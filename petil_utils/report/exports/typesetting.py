@@ -21,6 +21,7 @@ UNPRINTABLE = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 SIGN = re.compile(r"(?<![^\s(\[=<>≤≥])-(?=[<.]?\d)")
 EXPONENT = re.compile(r"(\b\d+(?:\.\d+)?e)-(?=\d+\b)")
 FIGURES = re.compile(r"[−<\d](?:[^A-Za-z]|to)*")  # a number, or one with its interval or percentage
+BEFORE_BRACKET = re.compile(r" (?=[(\[])")
 
 
 def typeset(text: str) -> str:
@@ -61,7 +62,7 @@ def _needs(cell: str, is_header: bool) -> Needs:
     if is_header:
         return Needs(words, max(words, whole / 4), max(words, whole / 3), whole)
     if FIGURES.fullmatch(cell) and whole < 2 * PHRASE:
-        phrases = max(ems(part) for part in re.split(r" (?=[(\[])", cell))
+        phrases = max(ems(part) for part in BEFORE_BRACKET.split(cell))
         return Needs(words, phrases, whole, whole)
     phrases = max(words, min(whole, PHRASE))
     return Needs(words, phrases, max(phrases, min(whole, 1.5 * PHRASE)), whole)
@@ -98,6 +99,17 @@ def lay_out(header: list[str], rows: list[list[str]]) -> Layout:
         if steps[Needs._fields.index(need)].sum() <= page:
             break
     return Layout(page == LANDSCAPE, font_size, _shared(page, steps).tolist())
+
+
+def wrapped_at_bracket(cell: str, width: float, font_size: float) -> str:
+    """An estimate and its interval that are too wide for their column part at the bracket, and not within it."""
+    if not FIGURES.fullmatch(cell):
+        return cell
+    room = (width - 2 * CELL_MARGIN) / font_size
+    parts = BEFORE_BRACKET.split(cell)
+    if not max(map(ems, parts)) <= room < ems(cell):
+        return cell
+    return " ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
 
 
 def _shared(page: float, steps: np.ndarray) -> np.ndarray:

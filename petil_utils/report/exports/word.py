@@ -102,6 +102,7 @@ class WordFile:
         if picture.height > TALLEST_PICTURE:
             picture.width = round(picture.width * TALLEST_PICTURE / picture.height)
             picture.height = TALLEST_PICTURE
+        picture._inline.attrib.update({"distL": "0", "distR": "0"})  # or LibreOffice pushes it into the margin
         picture._inline.docPr.set("descr", typeset(description))
         return paragraph
 

@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from .typesetting import CELL_MARGIN, Layout
+from .typesetting import CELL_MARGIN, Layout, wrapped_at_bracket
 
 CELL_STYLE = "TableText"
 TWIPS = 20  # to a point
@@ -32,7 +32,8 @@ def table_element(header: list[str], rows: list[list[str]], layout: Layout) -> A
     for number, row in enumerate(rows, 1):
         remaining = len(rows) - number
         keep = remaining > 0 and (len(rows) <= KEPT_WHOLE or number == 1 or remaining == 1)
-        lines.append(_row(row, widths, layout.font_size, is_header=False, keep_with_next=keep))
+        cells = [wrapped_at_bracket(cell, width, layout.font_size) for cell, width in zip(row, layout.widths)]
+        lines.append(_row(cells, widths, layout.font_size, is_header=False, keep_with_next=keep))
     return parse_xml(f"<w:tbl {nsdecls('w')}>{properties}<w:tblGrid>{grid}</w:tblGrid>{''.join(lines)}</w:tbl>")
 
 
