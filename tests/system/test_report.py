@@ -121,6 +121,18 @@ def test_text_stays_text_in_pages_word_and_spreadsheets(out):
     assert HOSTILE[0] in "".join(p.text for p in docx.Document(out / "supplement.docx").paragraphs)
 
 
+def test_the_manuscript_has_the_reports_abstract_and_cites_what_it_shows(out):
+    document = docx.Document(out / "manuscript.docx")
+    captions = [p.text for p in document.paragraphs if p.style.name == "Caption"]
+    text = "\n".join(p.text for p in document.paragraphs if p.style.name != "Caption")
+    assert len(captions) == len(document.tables) + len(document.inline_shapes)
+    assert "The flow of patients is shown in Figure 1. The patients are described in Table 1." in text
+    assert " ".join(HOSTILE) in text and "*One* centre" in text and "Simulated data" in text
+    death = json.loads((out / "results.json").read_text())["horizons"]["death"]["3"]
+    abstract = text[text.index("\nAbstract\n") : text.index("\nIntroduction\n")]
+    assert "{estimate:.3f} (95% CI {low:.3f} to {high:.3f})".format(**death["recommended"]["auc"]) in abstract
+
+
 def test_every_exhibit_is_in_every_format_and_numbered_alike(out):
     page, document = (out / "supplement.html").read_text(), docx.Document(out / "supplement.docx")
     figures, tables = (re.findall(rf"<b>{kind} S(\d+)\.", page) for kind in ("Figure", "Table"))
@@ -149,7 +161,8 @@ def test_a_number_is_the_same_wherever_it_appears(out):
     assert text in {
         cell.value for sheet in openpyxl.load_workbook(out / "tables.xlsx") for row in sheet for cell in row
     }
-    assert text.encode() in zipfile.ZipFile(out / "supplement.docx").read("word/document.xml")
+    word = zipfile.ZipFile(out / "supplement.docx").read("word/document.xml").decode()
+    assert text in word.replace("\N{NO-BREAK SPACE}", " ")
     assert text.replace("(", "(95% CI ") in (out / "index.html").read_text()
 
 
