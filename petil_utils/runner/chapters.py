@@ -124,7 +124,9 @@ def merge(results: dict[str, Any], entries: dict[str, Any]) -> None:
             results[key] = value
 
 
-def export(analysis: Appraisal, folders: dict[str, Path], public: Path, **entries: Any) -> dict[str, Any]:
+def export(
+    analysis: Appraisal, folders: dict[str, Path], public: Path, in_batch: bool = False, **entries: Any
+) -> dict[str, Any]:
     """Write the pages, the Word files and results.json, which gains any ``entries``."""
     study = analysis.study
     title = study.title or study.name
@@ -145,7 +147,7 @@ def export(analysis: Appraisal, folders: dict[str, Path], public: Path, **entrie
     if isinstance(analysis, Analysis):
         finals = {outcome: analysis.final_name(outcome) for outcome in analysis.outcomes}
         write_manuscript(chapters, public / "manuscript.docx", study, finals, _own_words(analysis))
-    write_pages(chapters, public, title, study.simulated)
+    write_pages(chapters, public, title, study.simulated, in_batch)
     write_tables(chapters, public)
     write_supplement(chapters, public / "supplement.docx", title, study.simulated)
     return results

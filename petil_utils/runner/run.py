@@ -26,7 +26,7 @@ from .publish import Destination
 
 
 def run_study(
-    study: str, settings: list[str], out: Path, options: Options, private: Path | None = None
+    study: str, settings: list[str], out: Path, options: Options, private: Path | None = None, in_batch: bool = False
 ) -> dict[str, Any]:
     """Write a study's report to ``out``, and its model and predictions beside it. Returns the results."""
     data = load_data(load_study(study, settings))
@@ -48,7 +48,7 @@ def run_study(
         folders = execute_all(inputs, analysis, sources, options)
         if analysis.outcomes:
             _save_models(analysis, destination)
-        results = export(analysis, folders, destination.staged_public)
+        results = export(analysis, folders, destination.staged_public, in_batch)
         refuse_ids(destination.staged_public, data)
         destination.publish()
         prune(analysis.work, folders)

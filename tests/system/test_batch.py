@@ -3,6 +3,7 @@ import json
 import pytest
 
 from petil_utils.cli import main
+from petil_utils.report.chapters import SUMMARY
 from petil_utils.runner import batch, run
 from petil_utils.study import HOME
 
@@ -20,10 +21,11 @@ def test_members_are_every_combination_in_safe_distinct_folders(study):
 
 
 def test_one_failure_stops_nothing_else_and_shows_in_the_status(study, tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "notebooks_for", lambda *_: {1: HOME / "notebooks/01_eda.ipynb"})
+    monkeypatch.setattr(run, "notebooks_for", lambda *_: {SUMMARY: HOME / "notebooks/01_eda.ipynb"})
     out = tmp_path / "out"
     assert main(["run", study, "--by", "site", "--set", "compare=logistic", "--jobs", "1", "--out", str(out)]) == 2
     (done,) = out.glob("*/results.json")
     page = (out / "index.html").read_text()
     assert json.loads(done.read_text())["cohort"]["n"] == 38 and f'href="{done.parent.name}/index.html"' in page
     assert page.count("Failed") == 2 and "<b>/" not in page and not list(out.rglob("*.private"))
+    assert 'href="../index.html"' in (done.parent / "index.html").read_text()

@@ -81,7 +81,7 @@ def test_the_summary_the_batch_page_and_the_saved_default_are_about_one_model(ou
     assert defaults == {outcome: final["name"] for outcome, final in results["final"].items()}
     death = results["horizons"]["death"]["3"]
     assert defaults["death"] == death["recommended"]["name"] == results["horizon_model"]
-    shown = headlines(results)["Its AUC, death by 3 years"]
+    (shown,) = (row["Held-out AUC"] for row in headlines(results) if row["Outcome"] == "Death by 3 years")
     assert shown == "{estimate:.3f} ({low:.3f} to {high:.3f})".format(**death["recommended"]["auc"])
     assert shown.replace("(", "(95% CI ") in (out / "index.html").read_text()
     assert set(death["external"][HOSTILE[2]]["cox"]) >= {"scaled_brier", "observed_expected", "harrell_c", "uno_c"}
@@ -113,7 +113,8 @@ def test_nothing_shareable_holds_an_id_or_a_path(out):
 
 
 def test_text_stays_text_in_pages_word_and_spreadsheets(out):
-    assert all("<script" not in page.read_text() for page in out.glob("*.html"))
+    for page in out.glob("*.html"):
+        assert page.read_text().count("<script") == 2 * (page.name == "calculator.html")
     word = {cell.text for row in docx.Document(out / "supplement.docx").tables[4].rows for cell in row.cells}
     cells = [cell for sheet in openpyxl.load_workbook(out / "tables.xlsx") for row in sheet for cell in row]
     assert set(HOSTILE) <= {cell.value for cell in cells} and all(cell.data_type != "f" for cell in cells)
@@ -200,10 +201,16 @@ def test_pages_in_a_browser(out):
             for width in (375, 1280):
                 page.set_viewport_size({"width": width, "height": 800})
                 assert page.evaluate("document.documentElement.scrollWidth") <= width, path.name
+                clipped = (
+                    "[...document.querySelectorAll('.scroll')].filter(each => each.scrollWidth > each.clientWidth + 1)"
+                )
+                assert not page.evaluate(f"{clipped}.map(each => each.parentNode.id)"), (path.name, width)
             assert page.locator(".simulated").is_visible() and not page.locator("details[open]").count()
             assert page.evaluate("[...document.images].every(image => image.alt && image.naturalWidth)")
             for link in page.evaluate("[...document.links].map(a => a.getAttribute('href'))"):
                 assert (out / (link.partition("#")[0] or path.name)).is_file(), link
+            page.keyboard.press("Control+A")
+            assert "open_study" not in page.evaluate("getSelection().toString()")
         assert all(url.startswith(("file:", "data:")) for url in requests)
         page.emulate_media(media="print")
         page.set_viewport_size({"width": 670, "height": 900})

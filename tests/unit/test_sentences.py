@@ -136,9 +136,7 @@ def test_one_cohorts_three_counts_are_told_apart(study, tmp_path):
     on_the_split = report.results["validation"]["tp"]
     sensitivity = report.results["resampling"]["external"]["External cohort"]["petil"]["sensitivity"]["estimate"]
     on_everyone = round(sensitivity * len(trial))
-    assert (
-        f"{on_the_split} correctly when fitted to the training set of 105, and {on_everyone}" in report.text
-    )
+    assert f"{on_the_split} correctly when fitted to the training set of 105, and {on_everyone}" in report.text
 
     sentence = r"reached an AUC of (\S+) .*?against (\S+) .*?the difference, (\S+)"
     ours, theirs, gap = re.search(sentence, report.text).groups()

@@ -75,11 +75,13 @@ def blank_result(called: np.ndarray) -> dict[str, Any]:
     return result
 
 
-def result_of(patients: Scored) -> dict[str, Any]:
-    """Every measure, with the counts of the two-by-two table, as far as they may be shown."""
-    truth = patients.truth
-    result = {**truth.performance(patients.risk, patients.called), **truth.counts(patients.called)}
-    return rule().of_calls(result, truth, patients.called)
+def with_counts(measures: dict[str, Any], patients: Scored) -> dict[str, Any]:
+    """The measures and the cells of the two-by-two table, as far as `min_cell` lets them be shown."""
+    return rule().of_calls(measures | patients.truth.counts(patients.called), patients.truth, patients.called)
+
+
+def heading(name: str, patients: Scored) -> str:
+    return f"{name} (n = {tally(len(patients.risk))})"
 
 
 def verdict(name: str, truth: Truth, result: dict[str, Any]) -> str:
