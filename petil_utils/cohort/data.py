@@ -50,8 +50,9 @@ class Cohort:
 
     @property
     def y(self) -> np.ndarray:
-        """The binary outcome, as zeros and ones."""
-        return self.outcomes["outcome"].to_numpy().astype(int)
+        """The binary outcome, as zeros and ones; or, if there is none, the status of the first time to an event."""
+        name = next(name for name in ("outcome", "death", "recurrence") if name in self.outcomes)
+        return self.outcomes[name].to_numpy().astype(int)
 
     @property
     def groups(self) -> np.ndarray | None:

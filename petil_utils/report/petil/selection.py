@@ -33,7 +33,7 @@ def importance_caption(selector: ForwardSelector, patients: int) -> str:
     return (
         f"Forest importance of {some_of(MOST_RANKED, ranked, 'predictor')}, highest first, in {patients:,} training"
         f" patients: the mean and standard deviation over {folds} folds, each with {selector.n_estimators} trees."
-        " Orange marks the predictors selected."
+        " Dark bars are the predictors selected."
     )
 
 
