@@ -134,7 +134,7 @@ def _settle_pairs(pairs: pd.DataFrame, information: pd.DataFrame) -> tuple[list[
     while unsettled.any():
         members = np.concatenate([first[unsettled], second[unsettled]])
         pair_count = np.bincount(members, minlength=len(position))
-        first_loses = first_loses(lead_of_first, pair_count[first], pair_count[second])
+        first_loses = first_member_loses(lead_of_first, pair_count[first], pair_count[second])
         marked = np.where(first_loses, first, second)[unsettled]
         loser = marked[pair_count[marked].argmax()]
 
@@ -145,7 +145,7 @@ def _settle_pairs(pairs: pd.DataFrame, information: pd.DataFrame) -> tuple[list[
     return dropped_in_order, dropped_from_pair
 
 
-def first_loses(lead: np.ndarray, pairs_of_first: np.ndarray, pairs_of_second: np.ndarray) -> np.ndarray:
+def first_member_loses(lead: np.ndarray, pairs_of_first: np.ndarray, pairs_of_second: np.ndarray) -> np.ndarray:
     """Whether each pair's first member is the one to go, from its (fold, pair) lead in information."""
     mean_lead = lead.mean(axis=0)
     within_noise = abs(mean_lead) <= lead.std(axis=0, ddof=1)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import travel
 from ..analysis import Analysis
 from ..appraisal import Appraisal, Scored
 from ..carried import Carried
@@ -15,6 +14,7 @@ from ..disclosure import WITHHELD, rule
 from ..models.records import Origin, Record
 from ..models.use_layers import UsualValues
 from ..stats.sample_size import VALIDATION_EVENTS, VALIDATION_WIDTHS, patients_for_width
+from ..travel import how_read as how_table_was_read
 from ..validation.targets import Target
 from . import decisions
 from .comparisons import Evidence
@@ -55,7 +55,7 @@ def how_read(analysis: Appraisal) -> list[str]:
         f"Only rows whose {name} is {' or '.join(values)} were used." for name, values in analysis.study.where.items()
     ]
     if analysis.recorded:
-        sentences.append(travel.how_read(analysis.recorded))
+        sentences.append(how_table_was_read(analysis.recorded))
     for outcome in analysis.outcomes:
         label = analysis.study.event_label(outcome)
         unknown = int(cohort.outcomes[outcome].isna().sum())

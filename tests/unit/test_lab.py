@@ -160,7 +160,7 @@ def run(monkeypatch):
     def run(notebook, study, old="", new="", settings=None):
         shown = []
         results = {}
-        monkeypatch.setattr(show, "publish_display_data", lambda data, _: shown.append(data["text/html"]))
+        monkeypatch.setattr(show, "publish_display_data", lambda data, _: shown.append(data.get("text/html", "")))
         monkeypatch.setattr(show, "figure", lambda name, fig, caption: shown.append(caption))
         monkeypatch.setattr(show, "record", lambda **entries: shown.append(repr(entries)) or results.update(entries))
         cells = nbformat.read(BUNDLED / f"{notebook}.ipynb", 4).cells

@@ -10,7 +10,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from ...models.collinearity import INFORMATION_ROWS, CollinearityFilter, first_loses
+from ...models.collinearity import INFORMATION_ROWS, CollinearityFilter, first_member_loses
 from ...stats.association import is_nominal, level_counts
 from .. import plots
 from ..show import panels, wrap
@@ -144,7 +144,7 @@ def pairs_table(fitted: CollinearityFilter, label: Callable[[str], str]) -> pd.D
 def _loser(pair: Any, information: pd.DataFrame, pair_count: pd.Series) -> str:
     """The member that the filter's rule marks, while each predictor is in so many unsettled pairs."""
     lead = information[pair.first] - information[pair.second]
-    if first_loses(lead.to_numpy(), pair_count[pair.first], pair_count[pair.second]):
+    if first_member_loses(lead.to_numpy(), pair_count[pair.first], pair_count[pair.second]):
         return pair.first
     return pair.second
 
