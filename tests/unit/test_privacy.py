@@ -21,11 +21,11 @@ def test_a_plain_run_leaves_out_scratch_cells_and_refuses_edited_ones(tmp_path):
     path = shutil.copy(notebooks.BUNDLED / "01_eda.ipynb", tmp_path / "01_eda.ipynb")
     notebook = nbformat.read(path, 4)
     notebook.cells[2].source = "study = '/secret/cohort.yml'"
-    notebook.cells.insert(4, nbformat.v4.new_code_cell("values.head()"))
+    notebook.cells.insert(4, nbformat.v4.new_code_cell("values.tail()"))
     nbformat.write(notebook, path)
     text = nbformat.writes(notebooks.read_released(path))
-    assert "values.head()" not in text and "secret" not in text
-    notebook.cells[3].source += "\nvalues.head()"
+    assert "values.tail()" not in text and "secret" not in text
+    notebook.cells[3].source += "\nvalues.tail()"
     nbformat.write(notebook, path)
     with pytest.raises(InputError, match=r"has been edited.*--notebooks"):
         notebooks.read_released(path)
