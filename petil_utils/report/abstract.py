@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..analysis import Analysis
+from ..stats.sample_size import VALIDATION_EVENTS
 from . import claims, findings, next_step
 from .facts import Facts
 from .methods import cohort
@@ -115,11 +116,11 @@ def limits(analysis: Analysis, of_methods: str) -> str:
         sentences.append("The data are simulated, so nothing here is evidence about real patients.")
     for name in analysis.data.external:
         scored = findings.longest_scored(analysis.external_scores(name))
-        small = [target for target, each in scored.items() if each.truth.fewer_class < next_step.ENOUGH_EACH]
+        small = [target for target, each in scored.items() if each.truth.fewer_class < VALIDATION_EVENTS]
         if small:
             sentences.append(
                 f"For {listing(target_name(analysis, target) for target in small)}, {name} falls short of the rule of "
-                f"thumb of {next_step.ENOUGH_EACH} patients with the outcome and {next_step.ENOUGH_EACH} without."
+                f"thumb of {VALIDATION_EVENTS} patients with the outcome and {VALIDATION_EVENTS} without."
             )
         if note := findings.zero_filled(analysis, name):
             sentences.append(note.strip())

@@ -5,10 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..stats.metrics import Metric
+from ..stats.sample_size import VALIDATION_EVENTS
 from . import claims
 from .words import listing
-
-ENOUGH_EACH = 100  # the rule of thumb for an external cohort: patients with the outcome, and patients without
 
 
 class Trial(NamedTuple):
@@ -121,7 +120,7 @@ def _after_a_setback(trials: list[Trial]) -> str:
 
 
 def _towards_use(trials: list[Trial]) -> str:
-    size = f"at least {ENOUGH_EACH} patients with the outcome and {ENOUGH_EACH} without"
+    size = f"at least {VALIDATION_EVENTS} patients with the outcome and {VALIDATION_EVENTS} without"
     if not trials:
         return f"validate the model, unchanged, in an external cohort that has {size}."
     large = [trial for trial in trials if trial.large]
