@@ -11,10 +11,11 @@ from ..analysis import Analysis
 from ..appraisal import Scored
 from ..stats.metrics import Truth
 from ..stats.pooling import pool_centres
+from ..stats.sample_size import VALIDATION_EVENTS
 from ..validation.targets import Target
 from . import centres, comparisons, decisions, findings, sizes
 from .names import target_name
-from .next_step import ENOUGH_EACH, Standing, Trial
+from .next_step import Standing, Trial
 from .words import interval
 
 FEWEST_TO_HEADLINE = 10
@@ -80,7 +81,7 @@ def _trial(analysis: Analysis, cohort: str, target: Target, scored: Scored) -> T
         auc=truth.auc(risk),
         observed_expected=truth.observed_expected(risk),
         slope=truth.calibration_slope(risk),
-        large=truth.fewer_class >= ENOUGH_EACH,
+        large=truth.fewer_class >= VALIDATION_EVENTS,
         helps=_helps(truth, risk, analysis.study.threshold),
     )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 
 import numpy as np
@@ -46,7 +47,7 @@ def nomogram(model: FinalRegression, points: Points, competing: bool = False) ->
             row,
             title,
             line.points,
-            [wrap(label, 22, 1) for label in line.labels],
+            _labels(model, line),
             colour(model.analysis, model.name),
         )
     if risks:
@@ -55,6 +56,16 @@ def nomogram(model: FinalRegression, points: Points, competing: bool = False) ->
         for below, (title, risk) in enumerate(risks.items(), row + 1):
             _rule(ax, below, _fitted(f"Risk: {title}", 2), *_risk_marks(risk), "0.1")
     return fig, _caption(model, points, competing)
+
+
+def _labels(model: FinalRegression, line: Line) -> list[str]:
+    """Short enough to draw, with 2M for two million."""
+    if model.levels(line.variable):
+        return [wrap(label, 22, 1) for label in line.labels]
+    return [
+        re.sub(r"\d{7,}$", lambda found: f"{int(found[0]) / 1e6:g}M", label) if "." not in label else label
+        for label in line.labels
+    ]
 
 
 def _title(model: FinalRegression, line: Line) -> str:
@@ -139,6 +150,8 @@ def _caption(model: FinalRegression, points: Points, competing: bool) -> str:
     if points.left_out:
         names = listing(map(model.analysis.label, points.left_out))
         sentences.append(f"There is no room for all the terms of {names}, which are taken at their usual values.")
+    if any(line.if_missing is not None for line in points.listed):
+        sentences.append("Where being missing has points of its own, they are in the table.")
     sentences.append("For a value beyond its line, use the equation.")
     return " ".join(sentences)
 

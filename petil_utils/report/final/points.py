@@ -153,7 +153,7 @@ def _grid(model: FinalRegression, name: str, part: Part) -> dict[str, float]:
     locators = [MaxNLocator(steps, steps=[1, 5, 10], integer=spread.whole) for steps in (12, 50)]
     values = np.concatenate([np.asarray(locator.tick_values(low, end)) for locator in locators for end in ends])
     values = np.unique([float(f"{value:.10g}") + 0.0 for value in (low, high, *values) if low <= value <= high])
-    labels = [f"{value:.7g}" for value in values]
+    labels = [f"{value:.12g}" for value in values]
     if floor == low > spread.span[0]:
         labels[0] = f"≤{labels[0]}"
     if cap == high < spread.span[-1]:
