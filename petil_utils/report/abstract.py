@@ -10,7 +10,7 @@ from .methods import cohort
 from .methods.sources import Citations
 from .names import headcount, target_name
 from .next_step import Standing
-from .words import capital, count, interval, listing
+from .words import capital, count, fixed, interval, listing
 
 HEADINGS = ["Aim", "Patients", "Methods", "Results", "Conclusion"]
 LIMITS = "Limits of the analysis"  # the title of a paragraph of the methods
@@ -83,14 +83,23 @@ def _held_out(analysis: Analysis, outcome: str, evidence: claims.Evidence) -> st
 def _set_aside(analysis: Analysis, outcome: str, standing: Standing) -> str:
     """The external cohorts in which an outcome was scored, but which were too small for the abstract."""
     tried = {trial.cohort for trial in standing.trials}
-    small = [
-        name
-        for name in analysis.data.external
-        if name not in tried and any(target.outcome == outcome for target in analysis.external_scores(name))
-    ]
-    if not small:
-        return ""
-    return f"{capital(listing(small))} had too few patients with the outcome, or without it, for a reliable test."
+    sentences = []
+    for name in (each for each in analysis.data.external if each not in tried):
+        for target, scored in findings.longest_scored(analysis.external_scores(name)).items():
+            if target.outcome != outcome:
+                continue
+            if scored.truth.both_classes:
+                sentences.append(
+                    f"{capital(name)} had too few patients with the outcome, or without it, for a reliable test."
+                )
+                continue
+            who = "all" if scored.truth.y.any() else "none"
+            risk = fixed(scored.predictions[analysis.final_name(outcome)].risk.mean())
+            sentences.append(
+                f"In {name}, {who} of {headcount(scored.cohort)} had the outcome, so there is no AUC; their mean "
+                f"predicted risk was {risk}."
+            )
+    return " ".join(sentences)
 
 
 def conclusion(standings: dict[str, Standing]) -> list[str]:

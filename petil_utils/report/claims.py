@@ -45,6 +45,8 @@ def claim(evidence: Evidence) -> str:
         return _not_yet(evidence, statement)
 
     test = f"permutation test, {p_equals(evidence.p)}"
+    if evidence.p <= 1 / (evidence.shuffles + 1) + 1e-12:
+        test += f", the smallest possible with {evidence.shuffles:,} shuffles"
     if evidence.supported:
         grade = ("weak", "modest", "moderate", "strong")[np.digitize(round(evidence.auc.estimate, 3), [0.6, 0.7, 0.8])]
         subject = "The predictors carry"

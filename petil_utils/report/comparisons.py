@@ -166,6 +166,8 @@ def final_model_figure(analysis: Appraisal, evidence: dict[Target, Evidence], wh
         plots.calibration(left, each.truth_for(each.final), *_styled(analysis, {each.final: each.risks[each.final]}))
         rivals = {model: risk for model, risk in each.risks.items() if model != "prevalence" or model == each.final}
         plots.decision_curve(right, each.truth, *_styled(analysis, rivals), bold=model_title(analysis, each.final))
+        for threshold in analysis.study.threshold:
+            right.axvline(threshold, color="0.3", lw=0.6, linestyle=":")
         for ax in (left, right):
             ax.set_title(wrap(target_title(analysis, target), 40))
     plots.legend_below(axes[1], 3)
@@ -173,8 +175,11 @@ def final_model_figure(analysis: Appraisal, evidence: dict[Target, Evidence], wh
         f"The final model for {analysis.study.event_label(target.outcome)}, {model_name(analysis, each.final)}, "
         f"{where} ({count(len(each.truth.y), 'patient')}). Left: "
         "its calibration, as a spline with a 95% band; the dashed diagonal is perfect. Right: its decision curve, in "
-        "bold. A model helps at a threshold where it is above acting for everyone and for no one."
+        "bold, beside any other candidates'. A model helps at a threshold where it is above acting "
+        "for everyone and for no one."
     )
+    if analysis.study.threshold:
+        caption += " A dotted line marks each threshold that the study states."
     return fig, caption
 
 

@@ -45,6 +45,7 @@ def show(analysis: Appraisal, name: str, target: Target, evidence: Evidence, whe
         say(f"Everyone has the same risk of {target_name(analysis, target)}, so no threshold can tell them apart.")
         return {}
     if not truth.both_classes:
+        say(f"All the patients {where} had the same outcome, so no decisions are counted.")
         return {}
     wanted = thresholds(analysis, evidence)
     counts = counts_at(truth, risk, wanted)
@@ -118,7 +119,7 @@ def decision_sentence(
     treated, needlessly, missed = (fixed(own[key], 0) for key in ("treated", "needlessly", "missed"))
     text = (
         f"Acting on a risk of {target_name(analysis, target)} of {threshold:g} or more would treat {treated} of every "
-        f"100 patients {where}, {needlessly} of them needlessly, and would miss {missed} who have the outcome."
+        f"100 patients {where}, {needlessly} of them needlessly, and would miss {missed} with the outcome."
     )
     everyone = per_hundred(truth, np.ones(len(truth.y)), threshold)["net_benefit"]
     if own["net_benefit"] <= max(everyone, 0) + 1e-9:

@@ -113,5 +113,5 @@ def missingness_sentence(analysis: Analysis, outcome: str, model: str) -> str:
     return (
         f"In {model_name(analysis, model)}, a missing value multiplies the {measure} notably for "
         f"{listing(ratios)}. That holds only where values go missing "
-        "for the same reasons, and not because of the outcome; the setting 'missing_indicators: false' turns it off."
+        "for the same reasons, and not because of the outcome."
     )

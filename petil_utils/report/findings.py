@@ -136,9 +136,9 @@ def against_the_papers(analysis: Analysis, outcome: str) -> list[str]:
 
 def _reading(gap: Metric) -> str:
     if gap.high < 0:
-        return "is clearly against it"
+        return "clearly favours the final model"
     if gap.low > 0:
-        return "is clearly in its favour"
+        return "clearly favours the paper's model"
     return "could be chance"
 
 

@@ -136,7 +136,7 @@ def _towards_use(trials: list[Trial]) -> str:
     if idle := [trial.cohort for trial in large if not trial.helps]:
         return (
             f"reconsider the decision that the model is to serve. At the stated threshold, its net benefit in "
-            f"{listing(idle)} was no better than that of treating everyone or no one."
+            f"{listing(idle)} was no better than that of the better simple rule, to treat everyone or to treat no one."
         )
     return (
         f"study whether using the model improves care. In {listing(trial.cohort for trial in large)} it showed no "

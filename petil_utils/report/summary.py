@@ -52,8 +52,9 @@ def _decision(analysis: Analysis, target: Target, evidence: comparisons.Evidence
     """What acting at the study's threshold would do, if it states one."""
     if not analysis.study.threshold or evidence.final == "prevalence":
         return []
-    threshold = analysis.study.threshold[0]
-    counts = {threshold: decisions.per_hundred(evidence.truth, evidence.risks[evidence.final], threshold)}
+    counts = decisions.counts_at(evidence.truth, evidence.risks[evidence.final], analysis.study.threshold[:1])
+    if not counts:
+        return []
     return [decisions.decision_sentence(analysis, target, evidence.truth, counts, where)]
 
 

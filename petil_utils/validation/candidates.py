@@ -110,7 +110,7 @@ CANDIDATES = [
         "penalised Cox regression",
         DEFAULT,
         lambda train: CoxRisk([target.years or 0 for target in train.targets], flags=train.flags),
-        how="one model for each cause; linear splines; ridge penalties by marginal likelihood",
+        how="a model for each cause, if events compete; linear splines; ridge penalties by marginal likelihood",
         details=_equations,
         flags_gaps=True,
         binary=False,

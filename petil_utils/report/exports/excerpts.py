@@ -77,6 +77,10 @@ class Excerpts:
         coefficients = self._of_final("Table", "equation", outcome, r"(_competing|_[\d.]+y)?")
         return [*coefficients, *self._of_final("Table", "baseline", outcome)]
 
+    def worked_example(self, outcome: str) -> list[Block]:
+        """What stands in for a gap, and the example."""
+        return [*self._of_final("Table", "predictors", outcome), *self._of_final("Table", "example", outcome)]
+
     def nomograms(self, outcome: str) -> list[Block]:
         """The final model's nomogram. Under competing risks there are two, and a chart of their totals."""
         rulers = self._of_final("Figure", "nomogram", outcome, "(_competing)?")

@@ -18,6 +18,7 @@ from .excerpts import Excerpts
 from .word import WordFile
 
 OF_AN_OUTCOME = "(_death|_recurrence)?"  # how the name of a figure may end
+LONGEST_EQUATION = 80  # rows; a longer one stays in the supplement
 RATIOS = "Odds and hazard ratios"  # a paragraph that is wanted only with a table of them
 
 # Under each subheading, a key of `reporting` in lower case, or else the title of a paragraph of the summary's methods.
@@ -31,6 +32,7 @@ METHODS = {
         "Internal validation",
         "Choice of model",
         "Measures",
+        "Intervals",
         "Permutation test",
         "Predictions",
         "external_differences",
@@ -55,6 +57,7 @@ class Draft:
     def __init__(self, word: WordFile, report: Excerpts, study: Study, own_words: Iterable[str]) -> None:
         self.word = word
         self.report = report
+        self.about = study.about or ""
         self.statements = study.reporting.statements()
         self.exhibits: dict[str, list[Block]] = {"Table": [], "Figure": []}
         self.sources: list[str] = []
@@ -168,6 +171,7 @@ def _methods(draft: Draft) -> None:
     report = draft.report
     has_ratios = any(map(report.ratios, report.finals))
     draft.section("Methods")
+    draft.say(draft.about)
     for subheading, parts in METHODS.items():
         draft.subsection(subheading)
         for part in parts:
@@ -197,13 +201,14 @@ def _results(draft: Draft) -> None:
         draft.cite(
             "Calibration and net benefit are shown in", report.named("Figure", 13, f"final_model{OF_AN_OUTCOME}")
         ),
-        _pointer("All the candidates are compared in", report.named("Table", 13, "discrimination|risks")),
+        draft.cite("Every candidate's discrimination is in", report.named("Table", 13, "discrimination")),
+        _pointer("The quality of their risks is in", report.named("Table", 13, "risks")),
     )
 
     draft.subsection("The final model")
     for outcome in report.finals:
         _final_model(draft, outcome)
-    draft.say(*report.findings(12))
+    draft.say(*report.findings(12), _pointer("What it adds in prediction is in", report.named("Table", 12, "added_.*")))
 
     draft.subsection("External validation")
     figures = report.named("Figure", 14, rf"external_\d+{OF_AN_OUTCOME}")
@@ -220,8 +225,13 @@ def _final_model(draft: Draft, outcome: str) -> None:
     if ratios := report.ratios(outcome):
         sentences.append(draft.cite("The model's ratios are in", ratios))
         sentences.append(_pointer("Its equation is in", equation))
+    elif sum(len(table["rows"]) for table in equation) > LONGEST_EQUATION:
+        sentences.append(_pointer("The equation is in", equation))
     else:
         sentences.append(draft.cite("The equation is in", equation))
+    sentences.append(
+        _pointer("Its predictors' usual values and a worked example are in", report.worked_example(outcome))
+    )
     draft.say(*sentences, draft.cite("It is drawn as a nomogram in", report.nomograms(outcome)))
 
 

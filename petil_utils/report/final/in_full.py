@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,15 @@ from ..words import capital, count, fixed, interval, listing
 from .regression import FinalRegression, Patient
 
 FARTHEST_BASELINE = 3  # in log hazards from the average patient. Beyond this a constant stays in the sum
+DEFINITIONS = {
+    "held between": "A number 'held between' two values is that number, or the nearer of the two if it lies outside.",
+    "Cubic part": (
+        "With knots t₁ to tₖ, and C(t) = max(number − t, 0)³, cubic part j is [C(tⱼ) − C(tₖ₋₁) "
+        "(tₖ − tⱼ) / (tₖ − tₖ₋₁) + "
+        "C(tₖ) (tₖ₋₁ − tⱼ) / (tₖ − tₖ₋₁)] / (tₖ − t₁)²."
+    ),
+    "1 if missing": "A missing predictor gets its term for being missing, and also its usual value in its other terms.",
+}
 
 
 class Table(NamedTuple):
@@ -56,11 +65,17 @@ def equation_tables(model: FinalRegression) -> Iterator[Table]:
         if model.formula.incidence and not terms["Intercept"] and len(terms) > 1:
             del terms["Intercept"]
         rows = pd.DataFrame({"Term": terms.keys(), "Coefficient": map(_digits, terms.values())})
-        yield Table(model.exhibit("equation") + suffix, rows, f"The equation of {model.title}: the terms of {called}.")
+        caption = f"The equation of {model.title}. Multiply each term by its coefficient, and add, to get {called}."
+        yield Table(model.exhibit("equation") + suffix, rows, " ".join([caption, *_definitions(terms)]))
     if model.formula.competes:
         yield _periods(model)
     elif model.formula.incidence:
         yield _baseline(model)
+
+
+def _definitions(terms: Iterable[str]) -> list[str]:
+    """Of the kinds of term that an equation has."""
+    return [definition for words, definition in DEFINITIONS.items() if any(words in term for term in terms)]
 
 
 def _baseline(model: FinalRegression) -> Table:
@@ -123,15 +138,16 @@ def predictors_table(model: FinalRegression) -> Table:
 
 
 def invented_patient(model: FinalRegression) -> Patient:
-    """Most predictors take their upper quartile or last level, and every third its lower quartile or first level."""
-    patient = {}
-    for turn, name in enumerate(model.variables):
-        spread = model.spreads[name]
-        if model.levels(name):
-            low, high = spread.span[[0, -1]]
-        else:
-            _, low, _, high, _ = spread.percentiles
-        patient[name] = float(low if turn % 3 == 2 else high)
+    """Numbers take their upper and lower quartiles in turn. Categories take their commonest level, but for the first."""
+    numbers = [name for name in model.variables if not model.levels(name)]
+    categories = [name for name in model.variables if model.levels(name)]
+    patient = {name: model.spreads[name].usual for name in model.variables}
+    for turn, name in enumerate(numbers):
+        _, lower, _, upper, _ = model.spreads[name].percentiles
+        patient[name] = float(lower if turn % 2 else upper)
+    for name in categories[:1]:
+        others = [level for level in model.spreads[name].span if level != patient[name]]
+        patient[name] = float(max(others, default=patient[name]))
     return patient
 
 
@@ -161,7 +177,11 @@ def example_table(model: FinalRegression, patient: Patient) -> Table:
     frame = pd.DataFrame([*rows.values(), constant, total])
     if "Its terms" in frame and not frame["Its terms"].fillna("").any():
         del frame["Its terms"]
-    return Table(model.exhibit("example"), frame, f"A worked example of {model.title}, for an invented patient.")
+    return Table(
+        model.exhibit("example"),
+        frame,
+        f"A worked example of {model.title}, for an invented patient whose values serve only to check the arithmetic.",
+    )
 
 
 def _example_row(

@@ -136,7 +136,7 @@ def _caption(model: FinalRegression, points: Points, competing: bool) -> str:
     of_what = "for the competing event, in" if competing else "of"
     sentences = [f"The nomogram {of_what} {model.title}. Read each predictor's points on the top ruler, and add them."]
     if model.formula.competes:
-        sentences.append("The risk depends on the totals for both the event and its competitor.")
+        sentences.append("The chart of the two totals, for the event and for its competitor, then gives the risk.")
     else:
         sentences.append("Under their total is the risk.")
     stretches = [(line.variable, line.condition) for line in points.lines]

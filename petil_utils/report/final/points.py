@@ -184,7 +184,16 @@ def _marked(model: FinalRegression, line: Line) -> Iterator[Line]:
             room = max(LABEL_GAP, len(line.labels[position]) + 2)
             if np.abs(line.points[kept] - line.points[position]).min() >= room:
                 kept.append(position)
-        yield line.at(sorted(kept))
+        yield line.at(_with_sharpest_bend(line, sorted(kept)))
+
+
+def _with_sharpest_bend(line: Line, kept: list[int]) -> list[int]:
+    """The marks, and one more where a reader who interpolated between them would go furthest wrong."""
+    stretch = np.arange(kept[0], kept[-1] + 1)
+    errors = np.abs(np.interp(line.values[stretch], line.values[kept], line.points[kept]) - line.points[stretch])
+    if errors.max() <= SMALLEST_TURN:
+        return kept
+    return sorted([*kept, int(stretch[errors.argmax()])])
 
 
 def _tabled(model: FinalRegression, line: Line) -> Line:

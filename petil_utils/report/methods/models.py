@@ -47,7 +47,7 @@ def candidates(facts: Facts, cite: Citations) -> list[str]:
     if any(candidate.name == "cox" for candidate in timed):
         sentences.append("Penalised Cox regression used follow-up as far as the last horizon.")
     if classifiers := dict.fromkeys(candidate.label for candidate in timed if not candidate.uses_follow_up):
-        sentences.append(f"Over time, these were fitted to the outcome at each horizon: {listing(classifiers)}.")
+        sentences.append(f"These were fitted separately to the outcome at each horizon: {listing(classifiers)}.")
     if any(each.timed and len(each.targets) > 1 for each in facts.validations):
         sentences.append("Their risks were kept from falling as the horizon lengthened.")
     return sentences
@@ -138,7 +138,7 @@ def meta(facts: Facts, cite: Citations) -> list[str]:
             "patients."
         )
     if any(each.timed and each.rows > STACK_ROWS for each in facts.validations):
-        sentences.append(f"The stack's own support vector machine learned from at most {STACK_ROWS:,}.")
+        sentences.append(f"The stack's own support vector machine learned from at most {STACK_ROWS:,} patients.")
     return sentences
 
 

@@ -102,6 +102,10 @@ def limits(facts: Facts, cite: Citations) -> list[str]:
         sentences.append("No model was scored in an external cohort.")
     if facts.gaps and facts.gaps.cells:
         sentences.append("Imputation assumes that what was recorded explains why a value is missing.")
+    if facts.gaps and facts.gaps.cells and facts.handed_on:
+        sentences.append(
+            "Performance was measured with imputation, and not with the usual values that the calculator puts in a gap."
+        )
     if any(each.censoring for each in facts.validations):
         sentences.append("Censoring was assumed to be unrelated to prognosis.")
     if facts.patients.late:

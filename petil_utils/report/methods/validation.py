@@ -99,7 +99,8 @@ def measures(facts: Facts, cite: Citations) -> list[str]:
         sentences.append(
             "Expected risk is the mean over all patients. The intercept is that of a logistic "
             "model with its slope held "
-            "at one, in those whose outcome is known, so the two can lean opposite ways by chance."
+            "at one, in those whose outcome is known, so it and observed over expected risk can "
+            "lean opposite ways by chance."
         )
     targets_of: dict[str, list[str]] = {}
     for each in facts.validations:
@@ -138,7 +139,8 @@ def _test(validation: Validation) -> list[str]:
     if len(shuffles.refitted) > 1:
         statistic = f"the highest AUC among {listing(shuffles.refitted)}, which were"
     text = (
-        f"For {validation.targets[-1]}, the test had {count(shuffles.count, 'permutation')}, and its statistic was "
+        f"For {validation.targets[-1]}, a test against chance had "
+        f"{count(shuffles.count, 'permutation')}, and its statistic was "
         f"{statistic} refitted in each"
     )
     if shuffles.rows < validation.rows:

@@ -41,7 +41,7 @@ def agreement(agrees: dict[Model, bool], models: int) -> str:
     """How the check against lifelines and statsmodels went."""
     said = []
     if same := sum(agrees.values()):
-        said.append(f"The library finds the same coefficients for {count(same, 'model')}.")
+        said.append(f"A check with lifelines or statsmodels finds the same coefficients for {count(same, 'model')}.")
     if differing := [f"the {model.label} for {model.response.label}" for model in agrees if not agrees[model]]:
         said.append(f"It does not for {listing(differing)}, so the data barely identify some term there.")
     if unchecked := models - len(agrees):

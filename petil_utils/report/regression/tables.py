@@ -97,6 +97,8 @@ def coefficients_table(fit: Regression) -> tuple[pd.DataFrame, str]:
         rows.append((name, meaning, *numbers))
     scale = "log hazard" if model.response.timed else "log odds"
     caption = f"The coefficients of the {model.label}, as {scale} of {model.response.label} per unit of each term."
+    if any(meaning.startswith("Cubic part") for meaning in meanings):
+        caption += " Cubic parts are those of restricted cubic splines, with Harrell's scaling."
     return pd.DataFrame(rows, columns=["Term", "Meaning", "Coefficient", "Standard error"]), caption
 
 

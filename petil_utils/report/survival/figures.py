@@ -61,8 +61,8 @@ def competing_risks(patients: FollowUp, event: Curve, competing: Curve, naive: C
     event = event.as_shown(patients)
     competing = competing.as_shown(patients.of_competitor())
     naive = naive.as_shown(patients)
-    _draw(ax, event, end, label=label)
-    _draw(ax, competing, end, label=capital(wrap(patients.competitor, 40, 1)))
+    _draw(ax, event, end, label=label, color=WITH_OUTCOME)
+    _draw(ax, competing, end, label=capital(wrap(patients.competitor, 40, 1)), color=PALETTE[2])
     ax.step(naive.times, 1 - naive.estimate, where="post", label="With competing events censored", **plots.GUIDE)
     _frame(ax, "Cumulative incidence", [event, competing, naive], 0, end)
     plots.legend_below(ax, 3)
@@ -101,7 +101,7 @@ def _top(curves: list[Curve], end: float) -> float:
 
 
 def _draw_endings(ax: Axes, patients: FollowUp) -> None:
-    endings = [(patients.label, patients.event, WITH_OUTCOME), ("censored", patients.censored, PALETTE[0])]
+    endings = [(patients.label, patients.event, WITH_OUTCOME), ("censored", patients.censored, "0.5")]
     if patients.competitor:
         endings.append((patients.competitor, patients.competing, PALETTE[2]))
     edges = histograms.shared_edges([patients.years[ended_so].to_numpy() for _, ended_so, _ in endings])

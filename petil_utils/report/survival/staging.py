@@ -57,7 +57,8 @@ def agreement(direction: pd.DataFrame) -> str:
     if rule().applies:
         shares = {name: rule().roughly(patients) for name, patients in direction.sum().items()}
     return (
-        f"The two stages agree in {shares['Agree']}; the clinical stage is lower in {shares['Understaged']} and"
+        f"Of the {tally(len(direction))} patients with both, the clinical and pathological stages agree in "
+        f"{shares['Agree']}; the clinical stage is lower in {shares['Understaged']} and"
         f" higher in {shares['Overstaged']}."
     )
 
