@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 from .appraisal import Appraisal, Predictions
 from .cohort.data import Cohort, Data
 from .cohort.load import load_data
+from .disclosure import rule
 from .errors import InputError
 from .models.any_classifier import AnyClassifier
 from .parsing import Settings
@@ -302,9 +303,12 @@ class Analysis(Displayed, Appraisal):
     def split(self) -> Fold:
         """The paper's single training and test set."""
         tested = self.cohort.private["fixed_test"].to_numpy()
-        if tested.any():
-            return Fold("split", np.flatnonzero(~tested), np.flatnonzero(tested))
-        return single_split(self.sample, "split", self.study.seed)
+        split = Fold("split", np.flatnonzero(~tested), np.flatnonzero(tested))
+        if not tested.any():
+            split = single_split(self.sample, "split", self.study.seed)
+        if not rule().is_exact(len(tested)):  # the two sets would add up to it
+            rule().blurred[len(split.test)] = rule().rounded(len(split.test))
+        return split
 
     @property
     def recipe(self) -> Pipeline:

@@ -17,6 +17,7 @@ class Summary:
     counts: dict[str, int | None] | None = None  # of a category's levels
     numbers: list[float] | None = None  # the mean, SD, median and quartiles, unless there are too few values
     decimals: int | None = None  # that they are given to. None is three significant figures
+    is_rough: bool = False  # its counts are shown rounded
 
 
 @dataclass

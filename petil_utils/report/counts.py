@@ -72,8 +72,9 @@ def analyses_table(analysis: Analysis) -> tuple[pd.DataFrame, str]:
                 parts[f"Scoring in {name}"] = [scored[target].truth]
         title = target_title(analysis, target)
         for part, truths in parts.items():
-            patients = span(len(truth.y) for truth in truths)
-            events = span(int(truth.y.sum()) for truth in truths)
+            text = rule().roughly if len(truths) > 1 or "PETIL" in part else tally  # a fold is the rest of a total
+            patients = span((len(truth.y) for truth in truths), text)
+            events = span((int(truth.y.sum()) for truth in truths), text)
             rows.append((title, part, patients, events))
             title = ""
     caption = (

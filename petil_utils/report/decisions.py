@@ -17,7 +17,6 @@ from ..stats.metrics import Metric, Truth
 from ..validation.targets import Target
 from . import plots
 from .comparisons import Evidence
-from .evaluation import hidden_groups
 from .names import target_name, target_title
 from .show import figure, panels, say, table, wrap
 from .survival.at_risk import add_numbers_at_risk
@@ -60,9 +59,9 @@ def show(analysis: Appraisal, name: str, target: Target, evidence: Evidence, whe
 
     groups = group_rows(analysis, risk)
     table(f"{name}_groups", *groups_table(analysis, target, evidence, groups, where))
-    if isinstance(truth, CensoredTruth) and any(inside.sum() >= FEWEST_DRAWN for inside in groups.values()):
-        figure(f"{name}_groups", *groups_figure(analysis, target, truth, groups, where))
     shown = {group: rows for group, rows in groups.items() if group not in _hidden(truth, groups)}
+    if isinstance(truth, CensoredTruth) and any(inside.sum() >= FEWEST_DRAWN for inside in shown.values()):
+        figure(f"{name}_groups", *groups_figure(analysis, target, truth, shown, where))
     by_group = {group: {"n": rows.sum(), "observed_risk": observed_in(truth, rows)} for group, rows in shown.items()}
     return numbers | {"risk_groups": by_group}
 
@@ -74,11 +73,7 @@ def thresholds(analysis: Appraisal, evidence: Evidence) -> list[float]:
 
 def counts_at(truth: Truth, risk: np.ndarray, thresholds: list[float]) -> dict[float, Counts]:
     """At those thresholds whose counts may be shown."""
-    shown: list[float] = []
-    for threshold in thresholds:
-        between = [(risk >= min(threshold, other)) & (risk < max(threshold, other)) for other in shown]
-        if not any(rule().hides_calls(truth, called) for called in [risk >= threshold, *between]):
-            shown.append(threshold)
+    shown = rule().shown_thresholds(truth, risk, thresholds)
     return {threshold: per_hundred(truth, risk, threshold) for threshold in shown}
 
 
@@ -139,7 +134,7 @@ def group_rows(analysis: Appraisal, risk: np.ndarray) -> dict[str, np.ndarray]:
 
 def _hidden(truth: Truth, groups: dict[str, np.ndarray]) -> set[str]:
     names = np.array(list(groups))[np.argmax(list(groups.values()), axis=0)]
-    return hidden_groups(pd.Series(names, dtype="category"), truth)
+    return rule().hidden_levels(pd.Series(names, dtype="category"), truth.y)
 
 
 def observed_in(truth: Truth, rows: np.ndarray) -> Metric | None:
@@ -187,11 +182,10 @@ def groups_figure(
         if inside.sum() >= FEWEST_DRAWN:
             years[name] = pd.Series(truth.years[inside])
             times = np.linspace(0, min(truth.horizon, years[name].max()), 200)
-            read_at = times
             if rule().applies:
-                times, read_at = merged_steps(truth.years[inside], truth.status[inside] == 1)
-            incidence = cumulative_incidence(truth.years[inside], truth.status[inside], read_at)
-            plots.band(ax, times, *incidence, drawstyle="steps-post", color=shade, label=wrap(name, 24, 1))
+                times = np.r_[0, merged_steps(truth.years[inside], truth.y[inside] == 1)]
+            incidence = cumulative_incidence(truth.years[inside], truth.status[inside], times)
+            plots.band(ax, times, *incidence, **plots.steps(), color=shade, label=wrap(name, 24, 1))
     ax.set(xlim=(0, truth.horizon), ylim=(0, 1), xlabel="Years", ylabel="Cumulative incidence")
     ax.set_title(wrap(target_title(analysis, target), 70))
     ax.legend(loc="upper left", reverse=True)

@@ -113,6 +113,8 @@ def missing_figure(data: Data, percent: pd.Series, patterns: pd.Series) -> Figur
     """The percentage missing for each predictor, beside the commonest patterns and their counts."""
     everyone = patterns.sum()
     percent = 100 * rule().rounded((percent * everyone / 100).round()) / everyone
+    if not percent.any():
+        return plots.withheld_figure("So few missing values")
     patterns = rule().rounded(patterns).sort_values(ascending=False, kind="stable").head(MOST_PATTERNS)
     patterns = patterns[(patterns > 0) | (np.arange(len(patterns)) == 0)]
     fig, (left, right) = panels(2, height=1.1 + 0.22 * len(percent))

@@ -153,11 +153,12 @@ def size_sentence(analysis: Appraisal, cohort: str, target: Target, needed: dict
     verdicts = [f"large enough to pin down {listing(enough)}"] if enough else []
     if short:
         verdicts.append(f"too small to pin down {listing(short)}")
-    rule = "meets" if truth.fewer_class >= VALIDATION_EVENTS else "falls short of"
+    standing = "meets" if truth.fewer_class >= VALIDATION_EVENTS else "falls short of"
     without = int(np.sum((truth.y == 0) & (truth.weight > 0)))
     return (
         f"For {target_name(analysis, target)}, {cohort} is {', but '.join(verdicts)}. With "
-        f"{count(truth.y.sum(), 'event')} and {tally(without)} known to be without one, it {rule} the rule of thumb of "
+        f"{count(truth.y.sum(), 'event')} and {rule().roughly(without)} known to be without one, it "
+        f"{standing} the rule of thumb of "
         f"{VALIDATION_EVENTS} of each."
     )
 

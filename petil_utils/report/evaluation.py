@@ -95,12 +95,6 @@ def show_risk_quality(name: str, where: str, truth: Truth, risks: plots.Risks) -
     )
 
 
-def hidden_groups(groups: pd.Series, truth: Truth, already: Iterable[str] = ()) -> set[str]:
-    """The groups of some scored patients whose figures `min_cell` withholds."""
-    splits = [truth.status, truth.y] if isinstance(truth, CensoredTruth) else [truth.y]
-    return rule().hidden_levels(groups, *splits, already=already)
-
-
 def show_subgroups(
     name: str,
     where: str,
@@ -119,13 +113,14 @@ def show_subgroups(
     for variable in (each for each in data.study.subgroups if each in values):
         groups = grouped(data, values, variable)
         everyone = grouped(data, cohort.values, variable)
-        elsewhere = [rule().hidden_levels(everyone, cohort.outcomes[outcome]) for outcome in data.study.outcomes]
-        hidden = hidden_groups(groups, truth, set().union(*elsewhere))
+        hidden = rule().hidden_levels(
+            everyone, None if isinstance(truth, CensoredTruth) else cohort.outcomes["outcome"]
+        )
         for level in groups.cat.categories:
             inside = (groups == level).to_numpy()
             within = {model: risk[..., inside] for model, risk in risks.items()}
             for row in _subgroup_rows(f"{data.label(variable)}: {level}", truth.subgroup(inside), within):
-                if level in hidden:
+                if level in hidden or rule().any_small(truth.y[inside].sum(), (1 - truth.y[inside]).sum()):
                     row |= {key: WITHHELD for key in row if key not in ("Subgroup", "Model")}
                 rows.append(row)
     if rows:
@@ -143,6 +138,8 @@ def show_subgroups(
 def _subgroup_rows(title: str, truth: Truth, risks: plots.Risks) -> Iterable[dict[str, Any]]:
     observed = fixed(truth.observed) if truth.weight.any() else NOT_ESTIMABLE
     group = {"Subgroup": title, "Patients": len(truth.y), "Events": int(truth.y.sum()), "Observed risk": observed}
+    if rule().applies:  # other tables count these groups, less a few patients or over other follow-up
+        group |= {"Patients": rule().roughly(len(truth.y)), "Events": rule().roughly(int(truth.y.sum()))}
     for model, risk in risks.items():
         auc = metric_text("auc", truth.auc(risk)) if truth.fewer_class >= FEWEST_EACH else "too few"
         yield group | {"Model": model, "Mean risk": fixed(risk.mean()), "AUC": auc}

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ..disclosure import rule
+from ..disclosure import WITHHELD, rule
 from ..stats.metrics import Truth
 from . import histograms
-from .show import BY_OUTCOME, MARK, PALETTE, wrap
+from .show import BY_OUTCOME, MARK, PALETTE, panels, wrap
 
 GUIDE: dict[str, Any] = {"color": "0.55", "linestyle": "--", "linewidth": 0.8}
 THRESHOLDS = np.arange(1, 48) / 50
@@ -24,6 +25,23 @@ Colours = dict[str, str]
 def legend_below(ax: Axes, columns: int = 4) -> None:
     """One legend for the whole figure, from the labels on one of its panels."""
     ax.figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=columns)
+
+
+def steps() -> dict[str, Any]:
+    """How to draw a survival curve. Under `min_cell` it has few points, and steps between them would misstate it."""
+    return {} if rule().applies else {"drawstyle": "steps-post"}
+
+
+def say_withheld(ax: Axes, what: str) -> None:
+    """In place of a drawing that would give away small counts."""
+    ax.text(0.5, 0.5, wrap(f"{what}: {WITHHELD}", 28, 3), ha="center", va="center", size=8, transform=ax.transAxes)
+    ax.set_axis_off()
+
+
+def withheld_figure(what: str) -> Figure:
+    fig, (ax,) = panels(height=0.9)
+    say_withheld(ax, what)
+    return fig
 
 
 def distribution(ax: Axes, groups: dict[str, pd.Series], label: str, by_outcome: bool = False) -> None:
@@ -53,6 +71,8 @@ def _level_bars(ax: Axes, groups: dict[str, pd.Series], pooled: pd.Series, color
         percent = 100 * rule().rounded(values.value_counts()[levels]) / max(len(values), 1)
         offset = (position + 0.5) * thickness - 0.4
         ax.barh(np.arange(len(levels)) + offset, percent, thickness, label=name, lw=0, color=colors[position])
+        for row in np.flatnonzero(values.value_counts()[levels].map(rule().any_small)):
+            ax.text(0, row + offset, f" <{rule().least}", va="center", size=5, color=colors[position])
     lines = 2 if len(levels) < 5 else 1
     ax.set_yticks(range(len(levels)), [wrap(level, 14, lines) for level in levels], size=7)
     ax.set(xlabel="%", ylim=(len(levels) - 0.5, -0.5))
@@ -124,7 +144,11 @@ def decision_curve(ax: Axes, truth: Truth, risks: Risks, colours: Colours | None
     """Net benefit at each threshold, beside acting for everyone and for no one."""
     for name, risk in risks.items():
         width = 1.0 if bold and name != bold else 1.8
-        ax.plot(THRESHOLDS, truth.net_benefit(risk, THRESHOLDS), label=name, color=(colours or {}).get(name), lw=width)
+        at = np.array(rule().shown_thresholds(truth, risk, THRESHOLDS))
+        rule().has_rounded |= len(at) < len(THRESHOLDS)
+        ax.plot(
+            at, truth.net_benefit(risk, at) if len(at) else [], label=name, color=(colours or {}).get(name), lw=width
+        )
     ax.plot(THRESHOLDS, truth.net_benefit(np.ones(len(truth.y)), THRESHOLDS), label="Act for everyone", **GUIDE)
     ax.axhline(0, color="0.3", lw=0.8, label="Act for no one")
     observed = truth.observed

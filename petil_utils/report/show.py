@@ -41,7 +41,15 @@ WITH_OUTCOME = "#d55e00"  # orange is for patients who had the outcome, and for 
 BY_OUTCOME = [PALETTE[0], WITH_OUTCOME]  # those without it, and those with it
 MARK = "#1c2329"  # whatever a figure picks out
 HELD_BACK = re.compile(rf"{WITHHELD}|^<\d+$|about \d|fewer than \d")
-COUNTS = {"n", "events", "patients", "competing_events", "called_positive", "available"}  # keys of results.json
+COUNTS = {
+    "n",
+    "events",
+    "patients",
+    "competing_events",
+    "called_positive",
+    "available",
+    "split",
+}  # keys of results.json
 STYLE = {
     "figure.constrained_layout.use": True,
     "text.parse_math": False,  # a label such as $x$ is text
@@ -94,7 +102,16 @@ def _publish(markup: str, content: dict[str, Any]) -> None:
     )
 
 
+def _smoothed(text: str) -> str:
+    """Under `min_cell`, 'all 131 patients' may have become 'all about 132 patients'."""
+    if not rule().applies:
+        return text
+    return re.sub(r"\b(?:all|the) about (?=\d)", "about ", text)
+
+
 def _numbered(kind: str, name: str, caption: str) -> dict[str, Any]:
+    rule().has_rounded = False
+    caption = _smoothed(caption)
     names = _page.shown.setdefault(kind, [])
     if name not in names:
         names.append(name)
@@ -111,13 +128,14 @@ def _caption(item: dict[str, Any]) -> str:
 
 def say(*sentences: str, key: bool = False) -> None:
     """Show a computed paragraph. Empty sentences are dropped, and ``key`` marks a finding."""
-    text = " ".join(filter(None, sentences))
+    text = _smoothed(" ".join(filter(None, sentences)))
     if text:
         _publish(f"<p>{html.escape(text)}</p>", {"kind": "finding" if key else "say", "text": text})
 
 
 def paragraph(title: str, text: str) -> None:
     """Show a paragraph that opens with its title, and that a table can link to."""
+    text = _smoothed(text)
     content = {"kind": "paragraph", "id": anchors.of_paragraph(_page.chapter, title), "title": title, "text": text}
     _publish(f"<p><b>{html.escape(title)}.</b> {html.escape(text)}</p>", content)
 
@@ -152,8 +170,10 @@ def _row(cells: list[str], tag: str) -> str:
 
 def figure(name: str, fig: Figure, caption: str) -> None:
     """Show a figure. Under ``petil run`` it is also saved as a PDF and a 300 dpi PNG."""
-    if rule().applies:
-        caption += f" Any counts or steps are rounded or merged, to show no fewer than {rule().least} patients."
+    if rule().has_rounded:
+        caption += (
+            f" Counts are rounded to multiples of {rule().least}, and what fewer patients would show is left out."
+        )
     item = _numbered("Figure", name, caption)
     if _page.simulated:
         fig.suptitle("Simulated data", x=0.995, ha="right", size=7, color="0.45")

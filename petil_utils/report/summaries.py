@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,9 @@ def table_one(data: Data, groups: dict[str, pd.DataFrame], divided_by: str | Non
         status = data.cohort.outcomes[divided_by]
         hidden = {str(name): rule().hidden_levels(column, status) for name, column in data.cohort.values.items()}
     columns = {titled(group, len(rows)): summarise(rows, decimals, hidden) for group, rows in groups.items()}
+    if divided_by and rule().is_partial(divided_by):  # the columns would add up to Table 1 less those who lack it
+        without = next(iter(columns))
+        columns[without] = {name: replace(each, is_rough=True) for name, each in columns[without].items()}
     return side_by_side(columns, list(data.cohort.values), data.label)
 
 
@@ -104,16 +108,18 @@ def _rounded(number: float, decimals: int | None) -> float:
 def _cells(summary: Summary) -> dict[str, str]:
     cells = {"Mean ± SD": "too few", "Median (quartiles)": "too few"}
     if summary.counts is not None:
-        cells = {level: _count(n, summary.known) for level, n in summary.counts.items()}
+        cells = {level: _count(summary, n, summary.known) for level, n in summary.counts.items()}
     elif summary.numbers:
         mean, sd, median, lower, upper = (_shown(number, summary.decimals) for number in summary.numbers)
         cells = {"Mean ± SD": f"{mean} ± {sd}", "Median (quartiles)": f"{median} ({lower} to {upper})"}
-    return cells | {MISSING: _count(summary.missing)}
+    return cells | {MISSING: _count(summary, summary.missing)}
 
 
-def _count(n: int | None, among: int | None = None) -> str:
+def _count(summary: Summary, n: int | None, among: int | None = None) -> str:
     if n is None:
         return WITHHELD
+    if summary.is_rough:
+        return rule().roughly(n)
     return f"{n:,}" if among is None else with_percent(n, among)
 
 

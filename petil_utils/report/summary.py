@@ -16,7 +16,7 @@ from ..validation.targets import Target
 from . import centres, comparisons, decisions, findings, sizes
 from .names import target_name
 from .next_step import Standing, Trial
-from .words import interval
+from .words import interval, tally
 
 FEWEST_TO_HEADLINE = 10
 IN_DEVELOPMENT = "In the development patients"  # headings of the findings, by which the manuscript finds them
@@ -124,6 +124,6 @@ def _single_split(analysis: Analysis) -> str:
     _, risk = pipeline.predict_proba(test.X).T
     auc = Truth.of(test.y, groups=test.groups).auc(risk)
     return (
-        f"On one test set of {len(test.y):,} patients, as in the PETIL paper, the AUC of PETIL's SVM was "
+        f"On one test set of {tally(len(test.y))} patients, as in the PETIL paper, the AUC of PETIL's SVM was "
         f"{interval(auc, 3, named=True)}; one split is the less reliable guide."
     )

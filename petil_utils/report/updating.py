@@ -144,6 +144,8 @@ def what_is_refitted(updating: Updating) -> str:
     """Which regression the last update is."""
     label = updating.carried.study.event_label(updating.outcome)
     if unseen := updating.original.unseen:
+        if rule().applies:
+            unseen = ("some of its terms",)
         return f"For {label}, no refit is tried, since too few patients here could teach it about {listing(unseen)}."
     formula = Formula.of(updating.original.model.layer)
     if formula and keeps_its_terms(formula):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -82,6 +82,8 @@ def tally(n: float | np.integer) -> str:
 
 def count(n: float, noun: str) -> str:
     """'1 patient', or '2 patients'."""
+    if noun == "event" and (total := rule().near_events(n)):
+        return f"about {total:,} events"
     if noun in OF_PATIENTS and not rule().is_exact(n):
         return f"{tally(n).replace('<', 'fewer than ')} {noun}s"
     plural = "" if n == 1 else "s"
@@ -90,10 +92,10 @@ def count(n: float, noun: str) -> str:
     return f"{n:,g} {noun}{plural}"
 
 
-def span(values: Iterable[int]) -> str:
-    """Of counts of patients: '84 to 85', or '85' where all are the same."""
+def span(values: Iterable[int], text: Callable[[int], str] = "{:,}".format) -> str:
+    """'84 to 85', or '85' where all are the same."""
     ordered = sorted(values)
-    return " to ".join(dict.fromkeys([tally(ordered[0]), tally(ordered[-1])]))
+    return " to ".join(dict.fromkeys([text(ordered[0]), text(ordered[-1])]))
 
 
 def some_of(shown: int, total: int, noun: str) -> str:

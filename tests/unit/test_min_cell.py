@@ -56,9 +56,9 @@ def test_a_curve_has_no_step_of_a_few_events():
     disclosure._opened.rule = Rule(5)
     years = np.random.default_rng(0).exponential(size=60).round(1)
     event = np.arange(60) % 3 > 0
-    times, read_at = merged_steps(years, event)
-    steps = np.diff([np.sum(event & (years <= time)) for time in np.unique(read_at)])
-    assert len(steps) > 3 and steps.min() >= 5 and np.sum(years >= times[-1]) >= 5 and np.all(np.diff(times) >= 0)
+    times = merged_steps(years, event)
+    steps = np.diff([0, *(np.sum(event & (years <= time)) for time in times)])
+    assert len(steps) > 3 and steps.min() >= 5 and np.sum(years >= times[-1]) >= 5
 
 
 @pytest.fixture(scope="module")
@@ -134,3 +134,16 @@ def test_the_shareable_model_withholds_them_too(report):
     assert model.origin.summaries["site"].counts == {"A": 119, "B": 60, "C": None, "D": None}
     assert model.origin.summaries["age"].missing is model.origin.summaries["age"].known is None
     assert 3 not in model.parts[0].gaps.quantiles[-1]
+
+
+def test_the_training_and_test_sets_do_not_add_up_to_a_total_that_is_not_shown(report):
+    tested = len(report.names["analysis"].split.test)
+    assert report.results["split"]["test"] is report.results["test"]["tp"] is None
+    assert not re.findall(rf"(?<!about )\b{tested} (?:test|patient)|tested on {tested}\b", report.text)
+
+
+def test_a_withheld_group_has_no_curve_and_a_group_that_is_safe_has_its_counts(report):
+    groups = report.results["time_to_event"]["death"]["groups"]
+    assert not {"C", "D"} & set(groups["site"]["incidence"])
+    rows = report.tables["01_table_one_by_outcome"].set_index("Level or summary")
+    assert rows.loc["III"].iloc[1].startswith("about ") and re.fullmatch(r"\d+ \(.*%\)", rows.loc["III"].iloc[2])

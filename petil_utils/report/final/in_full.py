@@ -138,7 +138,7 @@ def predictors_table(model: FinalRegression) -> Table:
 
 
 def invented_patient(model: FinalRegression) -> Patient:
-    """Numbers take their upper and lower quartiles in turn. Categories take their commonest level, but for the first."""
+    """Numbers take their upper and lower quartiles in turn. All categories but one take their commonest level."""
     numbers = [name for name in model.variables if not model.levels(name)]
     categories = [name for name in model.variables if model.levels(name)]
     patient = {name: model.spreads[name].usual for name in model.variables}

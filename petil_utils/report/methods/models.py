@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...models.meta import STACK_ROWS
 from ...validation.candidates import Candidate
 from ..facts import Facts
-from ..words import count, listing
+from ..words import count, listing, tally
 from .sources import Citations
 
 SCALING = {"standard": "standardisation", "maxabs": "division by their largest absolute values"}
@@ -101,7 +101,7 @@ def petil(facts: Facts, cite: Citations) -> list[str]:
     margins = "training" if svm.cv is None else "held-out"
     sentences = [
         f"Besides being a candidate, the PETIL pipeline {cite('petil')} was fitted to a training set of "
-        f"{facts.petil.trained_on:,} and tested on {facts.petil.tested_on:,} ({drawn}).",
+        f"{facts.petil.trained_on:,} and tested on {tally(facts.petil.tested_on)} ({drawn}).",
         f"In each pair of predictors with an absolute correlation of {pipeline['collinearity'].threshold:g} or more, "
         "the one with less mutual information with the outcome was marked or, if that was unclear, the one in more "
         "pairs. Marked predictors were dropped, those in most pairs first, until no pair was whole.",

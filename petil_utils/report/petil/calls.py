@@ -8,7 +8,7 @@ import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from ...disclosure import WITHHELD, rule
+from ...disclosure import rule
 from ...stats.metrics import Truth
 from .. import histograms, plots
 from ..show import wrap
@@ -19,8 +19,7 @@ from .scoring import Scored
 def draw_confusion(ax: Axes, result: dict[str, Any], outcome_label: str) -> None:
     """The two-by-two table, with the observed outcome in rows and the call in columns."""
     if result["tp"] is None:
-        ax.text(0.5, 0.5, f"The counts are {WITHHELD}", ha="center", va="center", size=8)
-        ax.set_axis_off()
+        plots.say_withheld(ax, "Counts")
         return
     counts = [[result["tp"], result["fn"]], [result["fp"], result["tn"]]]
     sides = ["Yes", "No"]
@@ -32,8 +31,10 @@ def draw_confusion(ax: Axes, result: dict[str, Any], outcome_label: str) -> None
 
 def draw_roc(ax: Axes, false_positive_rate: np.ndarray, sensitivity: np.ndarray, auc: float) -> None:
     """The ROC curve, with its area and the diagonal of chance."""
-    if not rule().applies:  # its steps are single patients
-        ax.plot(false_positive_rate, sensitivity)
+    if rule().applies:  # its steps are single patients
+        plots.say_withheld(ax, f"ROC curve, with an AUC of {fixed(auc, 3)}")
+        return
+    ax.plot(false_positive_rate, sensitivity)
     ax.plot([0, 1], [0, 1], **plots.GUIDE)
     ax.set(xlabel="1 − specificity", ylabel="Sensitivity")
     ax.text(0.97, 0.03, f"AUC {fixed(auc, 3)}", ha="right", size=8)
@@ -41,8 +42,10 @@ def draw_roc(ax: Axes, false_positive_rate: np.ndarray, sensitivity: np.ndarray,
 
 def draw_precision_recall(ax: Axes, recall: np.ndarray, precision: np.ndarray, prevalence: float) -> None:
     """The precision-recall curve, with the prevalence, which is what chance would give."""
-    if not rule().applies:
-        ax.step(recall, precision, where="post")
+    if rule().applies:
+        plots.say_withheld(ax, "Precision-recall curve")
+        return
+    ax.step(recall, precision, where="post")
     ax.axhline(prevalence, **plots.GUIDE)
     ax.set(xlabel="Recall (sensitivity)", ylabel="Precision (PPV)", ylim=(0, 1.03))
 

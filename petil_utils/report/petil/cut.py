@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from matplotlib.figure import Figure
 
+from ...disclosure import rule
 from ...models.threshold import MCCThreshold
 from .. import plots
 from ..show import panels, wrap
@@ -16,6 +17,9 @@ def curve_figure(model: MCCThreshold, outcome_label: str) -> Figure:
     left.plot(curve["cut"], curve["threshold"])
     left.axvline(model.cut_, **plots.GUIDE)
     left.set(xlabel="SVM margin", ylabel=f"Risk of {wrap(outcome_label)}", ylim=(0, 1))
+    if rule().applies:  # it moves patient by patient
+        plots.say_withheld(right, "MCC at each threshold")
+        return fig
     right.plot(curve["threshold"], curve["mcc"])
     right.axvline(model.threshold_, **plots.GUIDE)
     right.set(xlabel="Risk threshold", ylabel="MCC")

@@ -12,7 +12,7 @@ from ...cohort.data import Data
 from ...models.selection import ForwardSelector
 from .. import histograms, plots
 from ..show import panels
-from ..words import count, fixed, some_of
+from ..words import count, fixed, some_of, tally
 
 MOST_RANKED = 25
 MOST_PANELS = 12
@@ -97,4 +97,7 @@ def sets_caption(selected: int, training: int, test: int) -> str:
     predictors = f"The {count(selected, 'selected predictor')}"
     if selected > MOST_PANELS:
         predictors = f"The first {MOST_PANELS} of the {selected} selected predictors"
-    return f"{predictors} in {training:,} training and {test:,} test patients, with any gaps filled. {histograms.NOTE}"
+    return (
+        f"{predictors} in {training:,} training and {tally(test)} test patients, with any gaps "
+        f"filled. {histograms.NOTE}"
+    )

@@ -8,7 +8,7 @@ import pandas as pd
 from ...disclosure import WITHHELD, rule
 from ...study import Study
 from ...validation.recipes import Sample
-from ..words import share
+from ..words import share, tally
 
 
 def sets_table(sets: dict[str, Sample], outcome_label: str) -> pd.DataFrame:
@@ -21,7 +21,7 @@ def sets_table(sets: dict[str, Sample], outcome_label: str) -> pd.DataFrame:
         with_outcome = share(sample.y.sum(), patients)
         if rule().any_small(*(np.bincount(each.y) for each in sets.values())):
             with_outcome = WITHHELD
-        rows.append((name, f"{patients:,}", with_outcome, with_a_gap))
+        rows.append((name, tally(patients), with_outcome, with_a_gap))
     return pd.DataFrame(rows, columns=["Set", "Patients", f"With {outcome_label}", "With a missing predictor"])
 
 

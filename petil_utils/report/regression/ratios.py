@@ -38,6 +38,7 @@ class Line:
     patients: int | None = None
     events: int | None = None
     withheld: bool = False  # its counts, under `min_cell`
+    ratio_withheld: bool = False  # its unadjusted one
     reference: bool = False
     effects: dict[str, Effect | None] = field(default_factory=dict)
     tests: dict[str, ChiSquared] = field(default_factory=dict)
@@ -67,10 +68,6 @@ def _variable_lines(
     settings = partner_settings(model, name)
     column = model.values[name]
 
-    hidden = rule().hidden_levels(
-        column, model.response.cohort.outcomes[model.response.outcome], model.rows, already=_hidden(model, name)
-    )
-
     lines = []
     if isinstance(term.layer, Levels):
         reference = int(usual_value(model, term))
@@ -93,26 +90,24 @@ def _variable_lines(
         lines.append(Line(label, "Non-linearity", tests=tests))
     if whole and column[model.rows].isna().any():
         lines.append(Line(label, "Missing", **_counts(model, column.isna())))
-    if hidden:
-        _withhold(lines, hidden, by_level=isinstance(term.layer, Levels))
+    if rule().applies:
+        _withhold(model, name, lines, by_level=isinstance(term.layer, Levels))
     return lines
 
 
-def _hidden(model: Model, name: str) -> set[str]:
-    """The levels that the whole cohort's tables withhold."""
+def _withhold(model: Model, name: str, lines: list[Line], by_level: bool) -> None:
+    """Follow `min_cell`. An unadjusted ratio between two levels would give their counts away, so it goes with them."""
     cohort = model.data.cohort
-    return rule().hidden_levels(cohort.values[name], cohort.outcomes[model.response.outcome])
-
-
-def _withhold(lines: list[Line], hidden: set[str], by_level: bool) -> None:
-    """An unadjusted ratio between two levels would give their counts away, so it goes with them."""
-    for line in (each for each in lines if each.patients is not None):
-        level = line.text if by_level and line.text != "Missing" else MISSING
-        line.withheld = level in hidden
+    hidden = rule().hidden_levels(cohort.values[name], cohort.outcomes[model.response.outcome])
+    for line in lines:
+        if line.patients is not None and line.events is not None:
+            level = line.text if by_level and line.text != "Missing" else MISSING
+            line.withheld = level in hidden or rule().any_small(line.events, line.patients - line.events)
     hides_reference = any(line.reference and line.withheld for line in lines)
     for line in lines:
-        if by_level and (line.withheld or hides_reference):
-            line.effects.pop(UNADJUSTED, None)
+        if by_level and (line.withheld or hides_reference) and UNADJUSTED in line.effects:
+            del line.effects[UNADJUSTED]
+            line.ratio_withheld = True
 
 
 def _counts(model: Model, among: np.ndarray) -> dict:

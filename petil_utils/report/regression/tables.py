@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ...disclosure import WITHHELD
+from ...disclosure import WITHHELD, rule
 from ...stats.estimates import Effect
 from ...stats.rubin import ChiSquared
 from ..equation import column_meanings
@@ -35,11 +35,17 @@ def _cells(model: Model, line: Line, kinds: list[str]) -> dict[str, str]:
     short = "HR" if model.response.timed else "OR"
     cells = {"Variable": line.variable, "Level or step": line.text, "Patients": "", "Events": ""}
     if line.patients is not None:
-        cells |= {"Patients": tally(line.patients), "Events": tally(line.events or 0)}
+        cells |= {"Patients": f"{line.patients:,}", "Events": f"{line.events:,}"}
+        if rule().is_partial(model.response.outcome) or not model.rows.all():
+            cells["Patients"] = rule().roughly(line.patients)
+        if not model.rows.all():
+            cells["Events"] = rule().roughly(line.events or 0)
     if line.withheld:
         cells |= {"Patients": WITHHELD, "Events": WITHHELD}
     for kind in kinds:
         ratio = ratio_text(line.effects[kind]) if kind in line.effects else ""
+        if kind == UNADJUSTED and line.ratio_withheld:
+            ratio = WITHHELD
         cells[f"{TITLES[kind]} {short} (95% CI)"] = "Reference" if line.reference else ratio
         if kind in P_TITLES:
             cells[P_TITLES[kind]] = p_value(line.tests[kind].p) if kind in line.tests else ""

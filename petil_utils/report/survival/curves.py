@@ -12,13 +12,10 @@ from ...stats.metrics import Metric
 from .follow_up import FollowUp
 
 
-def merged_steps(years: np.ndarray, event: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The times at which to draw a curve under `min_cell`, and for each, the time whose height it takes."""
-    if len(years) < rule().least:
-        return np.zeros(1), np.array([-1.0])
-    steps = rule().shown_times(years, event, np.unique(years[event]))
-    read_at = np.array([-1.0, *steps])
-    return np.array([0, *steps, np.sort(years)[-rule().least]]), np.append(read_at, read_at[-1])
+def merged_steps(years: np.ndarray, event: np.ndarray) -> np.ndarray:
+    """The times at which a curve may be drawn under `min_cell`. Straight lines join them."""
+    rule().has_rounded = True
+    return np.array(rule().shown_times(years, event, np.unique(years[event])))
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,16 +48,14 @@ class Curve:
         return cls(times, estimate, low, high, is_survival=False, complete=complete)
 
     def as_shown(self, patients: FollowUp) -> Curve:
-        """For drawing. Under `min_cell` it has no step of only a few events, and ends while enough are at risk."""
+        """For drawing. Under `min_cell` its points are several events apart, and it ends while enough are at risk."""
         if not rule().applies:
             return self
-        times, read_at = merged_steps(patients.years.to_numpy(), patients.event.to_numpy())
-        steps = np.maximum(np.searchsorted(self.times, read_at, "right") - 1, 0)
-        start = float(self.is_survival)
-        estimate, low, high = (
-            np.where(read_at < 0, start, each[steps]) for each in (self.estimate, self.low, self.high)
-        )
-        return Curve(times, estimate, low, high, self.is_survival, complete=False)
+        times = merged_steps(patients.years.to_numpy(), patients.event.to_numpy())
+        steps = np.searchsorted(self.times, times, "right") - 1
+        heights = (np.r_[float(self.is_survival), each[steps]] for each in (self.estimate, self.low, self.high))
+        estimate, low, high = heights
+        return Curve(np.r_[0, times], estimate, low, high, self.is_survival, complete=False)
 
     def at(self, years: float) -> Metric | None:
         """The curve's height with its interval, or None if nobody was followed for so long."""

@@ -34,12 +34,15 @@ def overall(patients: FollowUp, curve: Curve, horizons: list[float]) -> Figure:
 def by_group(compared: GroupCurves, horizons: list[float], start: float = 0.0) -> Figure:
     """Each group's curve from ``start``, beside the paper's box plot of observed times."""
     grouping = compared.grouping
-    years = {level: members.years for level, members in grouping.members.items()}
+    years = {level: members.years for level, members in grouping.members.items() if level not in grouping.hidden}
+    if not years:
+        return plots.withheld_figure(grouping.title)
     colors = sns.color_palette(PALETTE, len(years))
     end = max(_last_time_shown(grouping.patients, horizons), 1.5 * start)
     fig, (left, right) = panels(2, height=2.9 + 0.15 * len(years), width_ratios=[2.2, 1])
 
-    for number, (level, curve) in enumerate(compared.curves.items()):
+    for number, level in enumerate(years):
+        curve = compared.curves[level]
         linestyle = "-" if number < len(PALETTE) else ":"
         _draw(left, curve.as_shown(grouping.members[level]), end, color=colors[number], linestyle=linestyle)
     _frame(left, quantity(grouping.patients), list(compared.curves.values()), start, end)
@@ -58,13 +61,14 @@ def competing_risks(patients: FollowUp, event: Curve, competing: Curve, naive: C
     fig, (ax,) = panels()
     end = _last_time_shown(patients, horizons)
     label = capital(wrap(patients.label, 40, 1))
+    curves = [event, competing, naive]
     event = event.as_shown(patients)
     competing = competing.as_shown(patients.of_competitor())
     naive = naive.as_shown(patients)
     _draw(ax, event, end, label=label, color=WITH_OUTCOME)
     _draw(ax, competing, end, label=capital(wrap(patients.competitor, 40, 1)), color=PALETTE[2])
-    ax.step(naive.times, 1 - naive.estimate, where="post", label="With competing events censored", **plots.GUIDE)
-    _frame(ax, "Cumulative incidence", [event, competing, naive], 0, end)
+    ax.plot(naive.times, 1 - naive.estimate, **plots.steps(), label="With competing events censored", **plots.GUIDE)
+    _frame(ax, "Cumulative incidence", curves, 0, end)
     plots.legend_below(ax, 3)
     return fig
 
@@ -77,8 +81,8 @@ def _last_time_shown(patients: FollowUp, horizons: list[float]) -> float:
 
 def _draw(ax: Axes, curve: Curve, end: float, **style: Any) -> None:
     shown = slice(curve.times.searchsorted(end) + 1)
-    band = (curve.estimate[shown], curve.low[shown], curve.high[shown])
-    plots.band(ax, curve.times[shown], *band, drawstyle="steps-post", **style)
+    style |= plots.steps()
+    plots.band(ax, curve.times[shown], curve.estimate[shown], curve.low[shown], curve.high[shown], **style)
 
 
 def _frame(ax: Axes, ylabel: str, curves: list[Curve], start: float, end: float) -> None:

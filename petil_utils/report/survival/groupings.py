@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from ...cohort.data import Data
 from ...cohort.events import COMPETING, EVENT
-from ...disclosure import MISSING, rule
+from ...disclosure import rule
 from ...stats.rubin import ChiSquared
 from ..evaluation import grouped
 from ..words import capital
@@ -55,18 +56,27 @@ class Grouping:
 
     @cached_property
     def hidden(self) -> set[str]:
-        """The groups whose counts and estimates `min_cell` withholds."""
+        """The groups whose counts, estimates and curves `min_cell` withholds."""
         data = rule().data
         if not rule().applies or not data:
             return set()
-        already: set[str] = set()
-        if self.variable in data.variables:
-            everyone = grouped(data, data.cohort.values, self.variable)
-            already = rule().hidden_levels(everyone, data.cohort.outcomes[self.patients.outcome])
         counts = pd.crosstab(self.groups.astype(str), self.patients.status)
-        if MISSING in already:  # it is not in this table, and goes on covering for the others
-            return already | rule().closed(counts.drop(list(already), errors="ignore"))
-        return rule().closed(counts, already)
+        small = set(counts.index[counts.map(rule().any_small).any(axis="columns")])
+        if self.variable not in data.variables:  # it is another outcome, whose count is known and so can cover for none
+            return set(self.levels) if small else set()
+        everyone = grouped(data, data.cohort.values, self.variable)
+        return small | rule().hidden_levels(everyone, data.cohort.outcomes[self.patients.outcome])
+
+    def shown_times(self, horizons: list[float]) -> dict[str, list[float]]:
+        """For each group, the horizons at which its curve may be read. The groups' events add up to the whole's."""
+        shown = {level: members.shown_times(horizons) for level, members in self.members.items()}
+        for start, end in pairwise([-1.0, *horizons] if rule().applies else []):
+            between = self.patients.event & (self.patients.years > start) & (self.patients.years <= end)
+            events = between.groupby(self.groups.astype(str)).sum().to_frame()
+            already = [level for level in shown if level in self.hidden or end not in shown[level]]
+            for level in {*already, *rule().closed(events, already)}:
+                shown[level] = [years for years in shown[level] if years != end]
+        return shown
 
     def among(self, rows: pd.Series) -> Grouping:
         """The same split of those patients for whom ``rows`` is true."""

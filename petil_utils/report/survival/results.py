@@ -20,7 +20,7 @@ def first_outcome(patients: FollowUp, curve: Curve, reverse: KaplanMeierFitter, 
         "endpoint": patients.outcome,
         "events": patients.event.sum(),
         "median_follow_up": reverse.median_survival_time_,
-        "kaplan_meier": _read(patients, curve.at, horizons),
+        "kaplan_meier": _read(curve.at, horizons, patients.shown_times(horizons)),
     }
 
 
@@ -29,14 +29,13 @@ def outcome(patients: FollowUp, curve: Curve, comparisons: list[GroupCurves], ho
     entry = {
         "events": patients.event.sum(),
         "competing_events": patients.competing.sum(),
-        "incidence": _read(patients, curve.risk_at, horizons),
+        "incidence": _read(curve.risk_at, horizons, patients.shown_times(horizons)),
         "groups": {compared.grouping.variable: _groups(compared, horizons) for compared in comparisons},
     }
     return {patients.outcome: entry}
 
 
-def _read(patients: FollowUp, at: Callable[[float], Metric | None], horizons: list[float]) -> dict[str, Metric | None]:
-    shown = patients.shown_times(horizons)
+def _read(at: Callable[[float], Metric | None], horizons: list[float], shown: list[float]) -> dict[str, Metric | None]:
     return {f"{years:g}": at(years) if years in shown else None for years in horizons}
 
 
@@ -44,8 +43,9 @@ def _groups(compared: GroupCurves, horizons: list[float]) -> dict[str, Any]:
     entry: dict[str, Any] = {"test": name_of_test(compared.grouping.patients), **compared.test._asdict()}
     if compared.competing_test is not None:
         entry["competing"] = compared.competing_test._asdict()
+    shown = compared.grouping.shown_times(horizons)
     entry["incidence"] = {
-        level: _read(compared.grouping.members[level], curve.risk_at, horizons)
+        level: _read(curve.risk_at, horizons, shown[level])
         for level, curve in compared.curves.items()
         if level not in compared.grouping.hidden
     }

@@ -45,11 +45,12 @@ def by_group(comparisons: list[GroupCurves], horizons: list[float]) -> pd.DataFr
     """A row for each group. A variable's name and its tests are on the row of its first group."""
     rows = []
     for compared in comparisons:
+        shown = compared.grouping.shown_times(horizons)
         for number, (level, members) in enumerate(compared.grouping.members.items()):
-            heights = _where_shown(members, horizons, [_height(compared.curves[level], years) for years in horizons])
-            cells = _counts(members, "{:,}".format) | {
-                count(years, "year"): each for years, each in zip(horizons, heights)
-            }
+            cells = _counts(members, "{:,}".format)
+            for years in horizons:
+                height = _height(compared.curves[level], years)
+                cells[count(years, "year")] = height if years in shown[level] else WITHHELD
             if level in compared.grouping.hidden:
                 cells = dict.fromkeys(cells, WITHHELD)
             row = {"Variable": "", "Group": level} | cells
@@ -66,6 +67,8 @@ def _where_shown(patients: FollowUp, horizons: list[float], cells: list[str]) ->
 
 def _counts(members: FollowUp, text: Callable[[int], str]) -> dict[str, str]:
     counts = {"Patients": text(len(members)), "Events": text(members.event.sum())}
+    if text is not tally and rule().is_partial(members.outcome):
+        counts["Patients"] = rule().roughly(len(members))
     if members.competitor:
         counts["Competing events"] = text(members.competing.sum())
     return counts
