@@ -143,13 +143,9 @@ def synthetic_cases(part: Part, count: int = 32) -> np.ndarray:
     return np.where(rng.random(cases.shape) < 0.1, np.nan, cases)
 
 
-def _seal(model: SavedModel) -> str:
-    """A digest of what turns a patient's cells into the layers' input, and their output into named risks."""
-    parts = [[part.targets, list(part.models), part.default] for part in model.parts]
-    sealed: list[Any] = [model.variables, model.missing, parts]
-    if model.origin:
-        sealed += [model.origin, [[part.record, part.usual.tolist()] for part in model.parts]]
-    return hashlib.sha256(json.dumps(sealed, default=vars).encode()).hexdigest()
+def _seal(model: Any) -> str:
+    """A digest of a model as its JSON has it, so that it does not change when a later format adds a field."""
+    return hashlib.sha256(json.dumps(model).encode()).hexdigest()
 
 
 def save_model(model: SavedModel, path: Path, private: bool = True) -> None:
@@ -172,7 +168,8 @@ def save_model(model: SavedModel, path: Path, private: bool = True) -> None:
                 np.save(file, value, allow_pickle=False)
             return {"kind": "array", "fields": {"name": name}}
 
-        content = {"format": FORMAT, "model": model, "checks": checks, "seal": _seal(model)}
+        stored = json.loads(json.dumps(model, default=encode))
+        content = {"format": FORMAT, "model": stored, "checks": checks, "seal": _seal(stored)}
         archive.writestr("model.json", json.dumps(content, default=encode))
 
 
@@ -195,7 +192,8 @@ def load_model(path: Path) -> SavedModel:
 def _read(path: Path) -> dict[str, Any]:
     with zipfile.ZipFile(path) as archive:
         text = archive.read("model.json")
-        version = json.loads(text)["format"]
+        stored = json.loads(text)
+        version = stored["format"]
         if version not in range(1, FORMAT + 1):
             raise InputError(f"{path.name} has format {version}, newer than this PETIL reads. Upgrade PETIL.")
 
@@ -214,7 +212,8 @@ def _read(path: Path) -> dict[str, Any]:
                 _check_bounds(layer)
             return layer
 
-        return json.loads(text, object_hook=decode)
+        is_sealed = version < 3 or stored["seal"] == _seal(stored["model"])
+        return json.loads(text, object_hook=decode) | {"is_sealed": is_sealed}
 
 
 def _added_in_format_2(part: dict[str, Any]) -> dict[str, Any]:
@@ -233,7 +232,7 @@ def _added_in_format_3(part: dict[str, Any]) -> dict[str, Any]:
 
 def _is_intact(content: dict[str, Any]) -> bool:
     model = content["model"]
-    if content["format"] > 1 and content["seal"] != _seal(model):
+    if not content["is_sealed"]:
         return False
     checks = zip(model.parts, content["checks"], strict=True)
     return all(np.allclose(part.outputs(cases), expected, rtol=0, atol=1e-6) for part, (cases, expected) in checks)

@@ -172,3 +172,9 @@ def test_the_range_holds_the_true_risk_about_95_times_in_100(hidden):
         risks = model(draws.reshape(-1, 6))[:, 0].reshape(len(truth), -1)
         held.append((risks.min(axis=1) <= model(truth)[:, 0]) & (model(truth)[:, 0] <= risks.max(axis=1)))
     assert 0.9 < np.mean(held) < 0.99
+
+
+def test_a_format_3_model_gives_the_risks_groups_and_meaning_it_gave_when_saved(predict, new):
+    expected = pd.read_csv(FIXTURES / "format-3-risks.csv").drop(columns="row")
+    found = predict(new, model=FIXTURES / "format-3.petil")
+    pd.testing.assert_frame_equal(found[expected.columns], expected, atol=2e-6)
