@@ -306,8 +306,8 @@ class Analysis(Displayed, Appraisal):
         split = Fold("split", np.flatnonzero(~tested), np.flatnonzero(tested))
         if not tested.any():
             split = single_split(self.sample, "split", self.study.seed)
-        if not rule().is_exact(len(tested)):  # the two sets would add up to it
-            rule().blurred[len(split.test)] = rule().rounded(len(split.test))
+        if rule().is_exact(len(tested)) and not rule().any_small(len(split.test)):  # the two sets add up to it
+            rule().totals |= {len(split.train), len(split.test)}
         return split
 
     @property

@@ -3,16 +3,15 @@
 Whatever shows a count asks the rule of the study that was opened last. There are three remedies.
 
 - A table by levels withholds each small count, with enough others that no subtraction recovers it.
-- A lone count is given as '<5' if it is small, and as 'about 411' if it is within a few of a total that it is part of.
-- Counts in figures, and counts that are nested in time, are rounded.
+- A lone count is given as '<5' if it is small. Only a cohort's size and its totals by outcome are exact.
+- Any other count is rounded, as in 'about 410', and so are those behind a figure.
 """
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -33,11 +32,10 @@ class Rule:
     """With the default minimum, everything is shown."""
 
     least: int = 0
-    totals: list[int] = field(default_factory=list)  # that are shown exactly; no two are close
-    blurred: dict[int, int] = field(default_factory=dict)  # counts that are not, each with what stands for it
-    events: list[int] = field(default_factory=list)  # the development patients' totals
+    totals: set[int] = field(default_factory=set)  # the lone counts that are shown exactly
+    nearly_all: dict[int, int] = field(default_factory=dict)  # counts within a few of a cohort's size, with that size
     data: Data | None = None
-    has_rounded: bool = False  # since the last exhibit was shown
+    has_rounded: bool = False  # since the last figure was begun
 
     @property
     def applies(self) -> bool:
@@ -49,29 +47,14 @@ class Rule:
 
     # Lone counts
 
-    def _near(self, n: float) -> int | None:
-        if n in self.totals:
-            return None
-        return next((total for total in self.totals if self.any_small(abs(total - n))), self.blurred.get(int(n)))
-
-    def near_events(self, n: float) -> int | None:
-        """The total of events that this count of them falls just short of, if any."""
-        if n in self.events:
-            return None
-        return next((total for total in self.events if self.any_small(total - n)), None)
-
-    def blur(self, n: int, total: int) -> None:
-        """Show a count as about a total that it is part of, if it is within a few of that."""
-        if self.any_small(total - n):
-            self.blurred[n] = self._near(total) or total
-
     def is_exact(self, n: float) -> bool:
-        return not self.any_small(n) and (n == 0 or self._near(n) is None)
+        return not self.applies or n == 0 or n in self.totals
 
-    def tally(self, n: float) -> str:
-        if self.any_small(n):
-            return f"<{self.least}"
-        return f"{int(n):,}" if self.is_exact(n) else f"about {self._near(n):,}"
+    def tally(self, n: int) -> str:
+        """Nearly all of a cohort is rounded as the whole would be, or the two could pin down their difference."""
+        if self.is_exact(n):
+            return f"{n:,}"
+        return self.roughly(n if self.any_small(n) else self.nearly_all.get(n, n))
 
     def number(self, n: int) -> int | None:
         """For results.json and the model file."""
@@ -85,6 +68,10 @@ class Rule:
             return counts
         self.has_rounded = True
         return (counts >= self.least) * ((counts + self.least // 2) // self.least * self.least)
+
+    def percent(self, counts: Any, among: int) -> Any:
+        """For a figure. An exact denominator could be read back from the heights."""
+        return 100 * self.rounded(counts) / max(self.rounded(among), 1)
 
     def roughly(self, n: int) -> str:
         """A rounded count, as text."""
@@ -118,6 +105,16 @@ class Rule:
                 would_help &= counts.loc[:, short].to_numpy().any(axis=1)
             is_hidden[np.where(would_help, counts.sum(axis="columns"), np.inf).argmin()] = True
         return set(counts.index[is_hidden])
+
+    def hidden_for(self, column: pd.Series, cohort: Cohort, outcome: str) -> set[str]:
+        """The levels of one of a cohort's columns that are withheld in any table of an outcome.
+
+        Recurrence is divided by death too, since the two outcomes' tables would subtract to those alive after one.
+        """
+        status = cohort.outcomes[outcome]
+        if outcome == "recurrence" and "death" in cohort.outcomes:
+            status = status + 3 * (cohort.outcomes["death"] == 1)
+        return self.hidden_levels(column, status)
 
     def hidden_levels(self, column: pd.Series, status: Any = None) -> set[str]:
         """The levels whose counts are withheld: alone, or else as divided by the ``status`` of an outcome.
@@ -194,24 +191,25 @@ def adopt(data: Data) -> None:
         return
     adopted = Rule(data.study.min_cell, data=data)
     if adopted.applies:
-        for cohort in [data.cohort, *data.external.values()]:
-            if adopted.is_exact(len(cohort)):
-                adopted.totals.append(len(cohort))
-            for counts in _nested_counts(cohort, data):
-                for total, part in pairwise(map(int, counts)):
-                    adopted.blur(part, total)
-        adopted.events = [int((data.cohort.outcomes[outcome] == 1).sum()) for outcome in data.study.outcomes]
+        cohorts = [data.cohort, *data.external.values()]
+        for cohort in cohorts:
+            _add_totals(adopted, cohort, data)
+        adopted.totals -= set(adopted.nearly_all)
+        adopted.totals |= {len(cohort) for cohort in cohorts}
+        adopted.totals = {total for total in adopted.totals if total >= adopted.least}
     _opened.rule = adopted
 
 
-def _nested_counts(cohort: Cohort, data: Data) -> Iterator[list[int]]:
-    """Runs of counts that a report gives, in which each is part of the one before."""
+def _add_totals(adopted: Rule, cohort: Cohort, data: Data) -> None:
+    """Each outcome's patients, events and non-events, as far as their differences are not small."""
     for outcome in data.study.outcomes:
-        status = cohort.outcomes[outcome]
-        yield [(status != 1).sum(), status.isin([0, 2]).sum(), (status == 2).sum()]
-        if outcome not in data.study.endpoints:
-            continue
-        years = cohort.outcomes[f"{outcome}_years"]
-        horizons = data.study.horizons
-        yield [((status == 1) & (years <= horizon)).sum() for horizon in [np.inf, *reversed(horizons)]]
-        yield [((status > 0) | (years >= horizon)).sum() for horizon in [0, *horizons]]
+        recorded = int(cohort.outcomes[outcome].count())
+        events = int((cohort.outcomes[outcome] == 1).sum())
+        if not adopted.any_small(recorded - events):
+            adopted.totals.add(events)
+        if adopted.any_small(len(cohort) - recorded):
+            adopted.nearly_all[recorded] = len(cohort)
+        elif not adopted.any_small(events, recorded - events):
+            adopted.totals |= {recorded, recorded - events}
+        else:
+            adopted.totals.add(recorded)

@@ -116,8 +116,8 @@ def horizons_table(analysis: Analysis) -> pd.DataFrame:
                 "Observed risk (95% CI)": interval(observed, 3),
             }
             if target in plan.targets:
-                is_exact = rule().is_exact(known.sum()) and rule().is_exact(len(known))
-                row["Risk if the censored are dropped"] = fixed(known.mean(), 3) if is_exact else WITHHELD
+                is_telling = rule().any_small(known.sum(), len(known) - known.sum())
+                row["Risk if the censored are dropped"] = WITHHELD if is_telling else fixed(known.mean(), 3)
                 row["Patients needed"] = f"{findings.patients_needed(analysis, target):,}"
             rows.append(row)
     return pd.DataFrame(rows)

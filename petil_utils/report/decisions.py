@@ -52,7 +52,10 @@ def show(analysis: Appraisal, name: str, target: Target, evidence: Evidence, whe
         say(decision_sentence(analysis, target, truth, counts, where))
         table(f"{name}_decisions", *decisions_table(analysis, target, truth, counts, where))
     if withheld := [f"{threshold:g}" for threshold in wanted if threshold not in counts]:
-        say(f"The decisions at {listing(withheld)} {where} are withheld, since they would give away a small count.")
+        say(
+            f"For {target_name(analysis, target)} in patients {where}, the decisions at {listing(withheld)} are "
+            "withheld, since they would give away a small count."
+        )
     numbers: dict[str, Any] = {"decisions": {f"{threshold:g}": own for threshold, own in counts.items()}}
     if not analysis.study.risk_groups:
         return numbers

@@ -28,7 +28,10 @@ def shown_flow(flow: list[tuple[str, int]]) -> dict[str, int | None]:
         shown |= dict.fromkeys(rule().closed(exclusions.to_frame()))
         if part[0][0] != "Analysed" and rule().any_small(exclusions.sum()):
             shown[steps[0]] = None
-    return {step: rule().number(rows) if rows and rows > 0 else rows for step, rows in shown.items()}
+    for step, rows in flow[steps.index("Analysed") :]:
+        if rows > 0:
+            shown[step] = rule().number(rows)
+    return shown
 
 
 def flow_table(flow: list[tuple[str, int]]) -> pd.DataFrame:
@@ -112,13 +115,14 @@ def missing_sentence(missing: pd.DataFrame, gaps: pd.Series) -> str:
 def missing_figure(data: Data, percent: pd.Series, patterns: pd.Series) -> Figure:
     """The percentage missing for each predictor, beside the commonest patterns and their counts."""
     everyone = patterns.sum()
-    percent = 100 * rule().rounded((percent * everyone / 100).round()) / everyone
+    percent = rule().percent((percent * everyone / 100).round(), everyone)
     if not percent.any():
         return plots.withheld_figure("So few missing values")
     patterns = rule().rounded(patterns).sort_values(ascending=False, kind="stable").head(MOST_PATTERNS)
     patterns = patterns[(patterns > 0) | (np.arange(len(patterns)) == 0)]
     fig, (left, right) = panels(2, height=1.1 + 0.22 * len(percent))
     plots.bars(left, percent, [data.label(name) for name in percent.index])
+    rule().has_rounded = rule().applies
     left.set(xlabel="Missing (%)", ylim=(len(percent) - 0.5, -0.5))
 
     is_missing = patterns.index.to_frame().T.astype(int)

@@ -113,9 +113,8 @@ def show_subgroups(
     for variable in (each for each in data.study.subgroups if each in values):
         groups = grouped(data, values, variable)
         everyone = grouped(data, cohort.values, variable)
-        hidden = rule().hidden_levels(
-            everyone, None if isinstance(truth, CensoredTruth) else cohort.outcomes["outcome"]
-        )
+        outcomes = data.study.endpoints if isinstance(truth, CensoredTruth) else ["outcome"]
+        hidden = {level for outcome in outcomes for level in rule().hidden_for(everyone, cohort, outcome)}
         for level in groups.cat.categories:
             inside = (groups == level).to_numpy()
             within = {model: risk[..., inside] for model, risk in risks.items()}

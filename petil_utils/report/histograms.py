@@ -63,5 +63,5 @@ def draw(ax: Axes, values: np.ndarray, edges: np.ndarray, **style: Any) -> None:
     widths = np.diff(edges)
     percent = np.zeros(len(widths))
     if len(values) >= max(FEWEST_OF_A_GROUP, rule().least):
-        percent = 100 * rule().rounded(counts(values, edges)) / len(values)
+        percent = rule().percent(counts(values, edges), len(values))
     ax.stairs(percent * widths.min() / widths, edges, fill=True, alpha=0.5, lw=0, **style)

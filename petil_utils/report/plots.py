@@ -41,6 +41,7 @@ def say_withheld(ax: Axes, what: str) -> None:
 def withheld_figure(what: str) -> Figure:
     fig, (ax,) = panels(height=0.9)
     say_withheld(ax, what)
+    fig.set_label(WITHHELD)
     return fig
 
 
@@ -68,7 +69,7 @@ def _level_bars(ax: Axes, groups: dict[str, pd.Series], pooled: pd.Series, color
     levels = [level for level in pooled.cat.categories if level in commonest]
     thickness = 0.8 / len(groups)
     for position, (name, values) in enumerate(groups.items()):
-        percent = 100 * rule().rounded(values.value_counts()[levels]) / max(len(values), 1)
+        percent = rule().percent(values.value_counts()[levels], len(values))
         offset = (position + 0.5) * thickness - 0.4
         ax.barh(np.arange(len(levels)) + offset, percent, thickness, label=name, lw=0, color=colors[position])
         for row in np.flatnonzero(values.value_counts()[levels].map(rule().any_small)):
@@ -144,11 +145,16 @@ def decision_curve(ax: Axes, truth: Truth, risks: Risks, colours: Colours | None
     """Net benefit at each threshold, beside acting for everyone and for no one."""
     for name, risk in risks.items():
         width = 1.0 if bold and name != bold else 1.8
-        at = np.array(rule().shown_thresholds(truth, risk, THRESHOLDS))
-        rule().has_rounded |= len(at) < len(THRESHOLDS)
-        ax.plot(
-            at, truth.net_benefit(risk, at) if len(at) else [], label=name, color=(colours or {}).get(name), lw=width
-        )
+        benefit = truth.net_benefit(risk, THRESHOLDS)
+        is_shown = np.isin(THRESHOLDS, rule().shown_thresholds(truth, risk, THRESHOLDS))
+        rule().has_rounded |= not is_shown.all()
+        style: dict[str, Any] = {
+            "label": name,
+            "color": (colours or {}).get(name),
+            "lw": width,
+            "marker": "" if is_shown.all() else ".",
+        }
+        ax.plot(THRESHOLDS, np.where(is_shown, benefit, np.nan), **style)
     ax.plot(THRESHOLDS, truth.net_benefit(np.ones(len(truth.y)), THRESHOLDS), label="Act for everyone", **GUIDE)
     ax.axhline(0, color="0.3", lw=0.8, label="Act for no one")
     observed = truth.observed

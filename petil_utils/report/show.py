@@ -103,14 +103,13 @@ def _publish(markup: str, content: dict[str, Any]) -> None:
 
 
 def _smoothed(text: str) -> str:
-    """Under `min_cell`, 'all 131 patients' may have become 'all about 132 patients'."""
+    """Under `min_cell`, 'all 131 patients' may have become 'all about 130 patients'."""
     if not rule().applies:
         return text
-    return re.sub(r"\b(?:all|the) about (?=\d)", "about ", text)
+    return re.sub(r"\b(?:all|the|its) about (?=\d)", "about ", text).replace("n=about", "about")
 
 
 def _numbered(kind: str, name: str, caption: str) -> dict[str, Any]:
-    rule().has_rounded = False
     caption = _smoothed(caption)
     names = _page.shown.setdefault(kind, [])
     if name not in names:
@@ -170,7 +169,9 @@ def _row(cells: list[str], tag: str) -> str:
 
 def figure(name: str, fig: Figure, caption: str) -> None:
     """Show a figure. Under ``petil run`` it is also saved as a PDF and a 300 dpi PNG."""
-    if rule().has_rounded:
+    if fig.get_label() == WITHHELD:
+        caption = f"This figure is withheld, since it would give away a count under {rule().least}."
+    elif rule().has_rounded:
         caption += (
             f" Counts are rounded to multiples of {rule().least}, and what fewer patients would show is left out."
         )
@@ -220,6 +221,7 @@ def _drawn(fig: Figure) -> Image.Image:
 
 def panels(count: int = 1, columns: int = 2, height: float = 3.0, **options: Any) -> tuple[Figure, list[Any]]:
     """A page-wide figure with ``count`` axes in rows of ``height`` inches."""
+    rule().has_rounded = False
     columns = min(columns, count)
     rows = math.ceil(count / columns)
     fig, axes = plt.subplots(rows, columns, figsize=(WIDTH, round(height * rows, 1)), squeeze=False, **options)

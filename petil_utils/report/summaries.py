@@ -25,8 +25,9 @@ def table_one(data: Data, groups: dict[str, pd.DataFrame], divided_by: str | Non
     decimals = decimals_for(data.cohort.values)
     hidden = None
     if divided_by:
-        status = data.cohort.outcomes[divided_by]
-        hidden = {str(name): rule().hidden_levels(column, status) for name, column in data.cohort.values.items()}
+        hidden = {
+            str(name): rule().hidden_for(column, data.cohort, divided_by) for name, column in data.cohort.values.items()
+        }
     columns = {titled(group, len(rows)): summarise(rows, decimals, hidden) for group, rows in groups.items()}
     if divided_by and rule().is_partial(divided_by):  # the columns would add up to Table 1 less those who lack it
         without = next(iter(columns))

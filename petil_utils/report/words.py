@@ -82,8 +82,6 @@ def tally(n: float | np.integer) -> str:
 
 def count(n: float, noun: str) -> str:
     """'1 patient', or '2 patients'."""
-    if noun == "event" and (total := rule().near_events(n)):
-        return f"about {total:,} events"
     if noun in OF_PATIENTS and not rule().is_exact(n):
         return f"{tally(n).replace('<', 'fewer than ')} {noun}s"
     plural = "" if n == 1 else "s"
@@ -95,7 +93,7 @@ def count(n: float, noun: str) -> str:
 def span(values: Iterable[int], text: Callable[[int], str] = "{:,}".format) -> str:
     """'84 to 85', or '85' where all are the same."""
     ordered = sorted(values)
-    return " to ".join(dict.fromkeys([text(ordered[0]), text(ordered[-1])]))
+    return " to ".join(dict.fromkeys([text(ordered[0]), text(ordered[-1])])).replace("to about", "to")
 
 
 def some_of(shown: int, total: int, noun: str) -> str:

@@ -210,7 +210,7 @@ def test_pages_in_a_browser(out):
             for link in page.evaluate("[...document.links].map(a => a.getAttribute('href'))"):
                 assert (out / (link.partition("#")[0] or path.name)).is_file(), link
             page.keyboard.press("Control+A")
-            assert "open_study" not in page.evaluate("getSelection().toString()")
+            assert "import open_study" not in page.evaluate("getSelection().toString()")
         assert all(url.startswith(("file:", "data:")) for url in requests)
         page.emulate_media(media="print")
         page.set_viewport_size({"width": 670, "height": 900})

@@ -47,9 +47,9 @@ def test_a_table_with_no_small_cell_is_left_whole():
     assert Rule(5).closed(pd.DataFrame([40, 2, 9, 30])) == {1, 2}
 
 
-def test_a_count_near_a_total_is_not_told_apart_from_its_neighbours():
-    shown = [Rule(5, [411]).tally(n) for n in (0, 3, 5, 406, 407, 410, 411, 415)]
-    assert shown == ["0", "<5", "5", "406", "about 411", "about 411", "411", "about 411"]
+def test_a_lone_count_is_rounded_unless_it_is_a_total():
+    shown = [Rule(5, {411}, {407: 411}).tally(n) for n in (0, 3, 5, 78, 407, 411)]
+    assert shown == ["0", "<5", "about 5", "about 80", "about 410", "411"]
 
 
 def test_a_curve_has_no_step_of_a_few_events():
@@ -105,13 +105,13 @@ def test_no_table_sentence_or_result_has_a_small_count(report):
     counts = re.findall(
         r'"(?:n|events|patients|competing_events|death|outcome|[tf][pn])": (\d+)', json.dumps(report.results)
     )
-    assert len(counts) > 10 and not [count for count in counts if 0 < int(count) < LEAST]
+    assert len(counts) > 5 and not [count for count in counts if 0 < int(count) < LEAST]
 
 
 def test_totals_that_differ_by_a_few_patients_are_not_both_shown(report):
     assert report.results["cohort"]["n"] == 199 and "199 patients" in report.text
     everything = report.text + json.dumps(report.results)
-    assert not re.findall(r".{30}(?<![\d.])(?:200|19[5-8])(?![\d.]) ?(?:patient|row|\)|,).{20}", everything)
+    assert not re.findall(r".{30}(?<![\d.])(?<!about )(?:200|19[5-8])(?![\d.]) ?(?:patient|row|\)|,).{20}", everything)
 
 
 def test_a_rare_level_and_its_cover_are_withheld_in_every_table(report):

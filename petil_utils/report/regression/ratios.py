@@ -98,7 +98,7 @@ def _variable_lines(
 def _withhold(model: Model, name: str, lines: list[Line], by_level: bool) -> None:
     """Follow `min_cell`. An unadjusted ratio between two levels would give their counts away, so it goes with them."""
     cohort = model.data.cohort
-    hidden = rule().hidden_levels(cohort.values[name], cohort.outcomes[model.response.outcome])
+    hidden = rule().hidden_for(cohort.values[name], cohort, model.response.outcome)
     for line in lines:
         if line.patients is not None and line.events is not None:
             level = line.text if by_level and line.text != "Missing" else MISSING

@@ -65,7 +65,7 @@ class Grouping:
         if self.variable not in data.variables:  # it is another outcome, whose count is known and so can cover for none
             return set(self.levels) if small else set()
         everyone = grouped(data, data.cohort.values, self.variable)
-        return small | rule().hidden_levels(everyone, data.cohort.outcomes[self.patients.outcome])
+        return small | rule().hidden_for(everyone, data.cohort, self.patients.outcome)
 
     def shown_times(self, horizons: list[float]) -> dict[str, list[float]]:
         """For each group, the horizons at which its curve may be read. The groups' events add up to the whole's."""

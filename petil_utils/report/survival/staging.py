@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from ...cohort.data import Data
-from ...disclosure import rule
+from ...disclosure import WITHHELD, rule
 from .. import plots
 from ..show import panels
 from ..words import share, tally
@@ -38,8 +39,8 @@ def _label(data: Data, role: str) -> str:
 
 def crossed_table(data: Data, crossed: pd.DataFrame) -> pd.DataFrame:
     """A cross-tabulation with the clinical stage as its first column."""
-    if rule().applies:
-        crossed = crossed.map(rule().roughly)
+    if rule().any_small(crossed):  # Table 1 has its margins, which leave even rounded cells too little room
+        crossed = crossed.map(lambda _: WITHHELD)
     return crossed.rename(columns=str).rename_axis(columns=None).reset_index(names=_label(data, "clinical"))
 
 
@@ -65,7 +66,7 @@ def agreement(direction: pd.DataFrame) -> str:
 
 def shares(direction: pd.DataFrame) -> dict[str, float]:
     """The share of patients in each direction."""
-    return (rule().rounded(direction.sum()) / len(direction)).to_dict()
+    return (rule().percent(direction.sum(), len(direction)) / 100).to_dict()
 
 
 def periods(year: pd.Series) -> pd.Series:
@@ -78,8 +79,9 @@ def over_time(data: Data, shares: pd.DataFrame, year: pd.Series) -> Figure:
     """The share of patients in each direction, by period."""
     fig, (ax,) = panels(height=2.7)
     patients = year.groupby(periods(year), observed=True).size().to_numpy()[:, None]
-    counts = rule().rounded((shares.to_numpy() * patients).round())
-    ax.plot(100 * counts / patients, marker="o", label=shares.columns)
+    counts = (shares.to_numpy() * patients).round()
+    percent = 100 * rule().rounded(counts) / np.maximum(rule().rounded(patients), 1)
+    ax.plot(np.where((counts > 0) & (percent == 0), np.nan, percent), marker="o", label=shares.columns)
     names = [_period_name(years) for _, years in year.groupby(periods(year), observed=True)]
     ax.set_xticks(range(len(names)), names)
     ax.set(xlabel=_label(data, "year"), ylabel="% of patients", ylim=(0, 100))
