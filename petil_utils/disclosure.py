@@ -10,7 +10,7 @@ Whatever shows a count asks the rule of the study that was opened last. There ar
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -195,6 +195,8 @@ def adopt(data: Data) -> None:
         for cohort in cohorts:
             _add_totals(adopted, cohort, data)
         adopted.totals -= set(adopted.nearly_all)
+        for cohort in cohorts:  # totals go by their value, which a telling count may happen to share
+            adopted.totals -= {part for total, part in _parts_in_time(cohort, data) if adopted.any_small(total - part)}
         adopted.totals |= {len(cohort) for cohort in cohorts}
         adopted.totals = {total for total in adopted.totals if total >= adopted.least}
     _opened.rule = adopted
@@ -213,3 +215,14 @@ def _add_totals(adopted: Rule, cohort: Cohort, data: Data) -> None:
             adopted.totals |= {recorded, recorded - events}
         else:
             adopted.totals.add(recorded)
+
+
+def _parts_in_time(cohort: Cohort, data: Data) -> Iterator[tuple[int, int]]:
+    """Counts of a time to an event, each after a total that it is part of."""
+    for outcome in data.study.endpoints:
+        status = cohort.outcomes[outcome]
+        years = cohort.outcomes[f"{outcome}_years"]
+        yield status.isin([0, 2]).sum(), (status == 2).sum()
+        for horizon in data.study.horizons:
+            yield (status == 1).sum(), ((status == 1) & (years <= horizon)).sum()
+            yield status.count(), ((status > 0) | (years >= horizon)).sum()
