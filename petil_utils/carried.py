@@ -9,10 +9,11 @@ from typing import Any
 
 import pandas as pd
 
-from .analysis import Displayed, notebook_folders, open_study, work_for
+from .analysis import notebook_folders, open_study, work_for
 from .appraisal import Appraisal, Predictions
 from .cohort.data import Data
 from .cohort.load import load_elsewhere
+from .displayed import Displayed
 from .errors import InputError
 from .models.saved import SavedModel, load_model, named_outputs
 from .parsing import Settings, as_settings, overridden

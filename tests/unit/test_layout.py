@@ -18,6 +18,7 @@ LAYERS = [
         "validation",
         "cluster",
         "work",
+        "displayed",
         "appraisal",
         "analysis",
         "carried",

@@ -43,7 +43,7 @@ class FinalRegression:
     def targets(self) -> tuple[Target, ...]:
         return self.fitted.targets
 
-    @property
+    @cached_property
     def variables(self) -> list[str]:
         """The predictors and scores that can change its risks."""
         return list(dict.fromkeys(map(self.variable_of, self.formula.sources)))
@@ -84,9 +84,12 @@ class FinalRegression:
 
     def inputs(self, patients: list[Patient]) -> np.ndarray:
         """What the model is given. Whatever is not stated is usual, and so is what stands in for a NaN."""
-        usual = {name: each.usual for name, each in self.spreads.items()}
-        recorded = np.array([list((usual | patient).values()) for patient in patients])
-        filled = np.where(np.isnan(recorded), list(usual.values()), recorded)
+        usual = np.array([each.usual for each in self.spreads.values()])
+        positions = {name: position for position, name in enumerate(self.spreads)}
+        recorded = np.tile(usual, (len(patients), 1))
+        for row, patient in zip(recorded, patients):
+            row[[positions[name] for name in patient]] = list(patient.values())
+        filled = np.where(np.isnan(recorded), usual, recorded)
         return side_by_side(filled[:, : len(self.analysis.data.predictors)], recorded)
 
     def columns(self, patients: list[Patient]) -> np.ndarray:
