@@ -93,10 +93,10 @@ def _set_aside(analysis: Analysis, outcome: str, standing: Standing) -> str:
                     f"{capital(name)} had too few patients with the outcome, or without it, for a reliable test."
                 )
                 continue
-            who = "all" if scored.truth.y.any() else "none"
+            who = "all" if scored.truth.y.any() else "none of the"
             risk = fixed(scored.predictions[analysis.final_name(outcome)].risk.mean())
             sentences.append(
-                f"In {name}, {who} of {headcount(scored.cohort)} had the outcome, so there is no AUC; their mean "
+                f"In {name}, {who} {headcount(scored.cohort)} had the outcome, so there is no AUC; their mean "
                 f"predicted risk was {risk}."
             )
     return " ".join(sentences)

@@ -33,6 +33,7 @@ CALLS = {
 }
 METRICS = {"auc": "AUC"} | RISKS | {"accuracy": "Accuracy"} | CALLS
 THREE_DIGITS = {*DISCRIMINATION, "brier", "scaled_brier", "gap", "mean_risk"}
+NOT_SCORED = "not scored"
 SEER_AGES = [55.0, 65.0, 75.0, 85.0]
 FEWEST_EACH = 5  # patients with and without the outcome, for a subgroup's AUC
 Metrics = dict[str, Any]
@@ -135,11 +136,13 @@ def show_subgroups(
 
 
 def _subgroup_rows(title: str, truth: Truth, risks: plots.Risks) -> Iterable[dict[str, Any]]:
-    observed = fixed(truth.observed) if truth.weight.any() else NOT_ESTIMABLE
+    observed = fixed(truth.observed) if truth.weight.any() else NOT_SCORED
     group = {"Subgroup": title, "Patients": len(truth.y), "Events": int(truth.y.sum()), "Observed risk": observed}
     if rule().applies:  # other tables count these groups, less a few patients or over other follow-up
         group |= {"Patients": rule().roughly(len(truth.y)), "Events": rule().roughly(int(truth.y.sum()))}
     for model, risk in risks.items():
         auc = metric_text("auc", truth.auc(risk)) if truth.fewer_class >= FEWEST_EACH else "too few"
+        if len(truth.y) and not truth.weight.any():
+            auc = NOT_SCORED
         yield group | {"Model": model, "Mean risk": fixed(risk.mean()), "AUC": auc}
         group = dict.fromkeys(group, "")

@@ -88,11 +88,12 @@ def _caution(model: SavedModel, outcome: str, name: str) -> str:
     label = event_label(model, outcome)
     if name == "prevalence":
         return f"This model uses no predictor: it gives everyone the same risk of {label}, and so the same class."
+    target = target_label(model, part.targets[-1])
     *_, longest = part.record.performance.values()
     auc = longest[name]["auc"]
     if auc and auc[1] > 0.5:
         return part.record.doubt
     return (
-        f"Validation did not show that this model predicts {label} better than chance; its AUC was "
+        f"Validation did not show that this model predicts {target} better than chance; its AUC was "
         f"{interval(auc, 2, named=True)}. Do not act on differences between its risks, or on its classes."
     )

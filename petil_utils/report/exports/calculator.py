@@ -110,7 +110,11 @@ def _account(model: SavedModel, regression: FinalRegression) -> dict[str, Any]:
     analysis = regression.analysis
     record = model.by_outcome[regression.outcome].record
     assert record
-    sample = analysis.plans[regression.outcome].sample
+    longest = regression.targets[-1]
+    truth = analysis.comparison(regression.outcome).scores[longest].truth
+    with_events = f"with {count(truth.y.sum(), 'event')}"
+    if longest.years:
+        with_events += f" by {count(longest.years, 'year')}"
     rows = []
     for where, by_target in [("Held-out development patients", record.performance), *record.external.items()]:
         for target in regression.targets:
@@ -122,10 +126,7 @@ def _account(model: SavedModel, regression: FinalRegression) -> dict[str, Any]:
         "targets": [target_title(analysis, target) for target in regression.targets],
         "standing": regression.standing(),
         "cautions": meanings.cautions(model, {regression.outcome: regression.name}),
-        "origin": (
-            f"It was validated in {count(len(sample.y), 'patient')}, with {count(np.sum(sample.y == 1), 'event')}, by "
-            f"{record.scheme}."
-        ),
+        "origin": f"It was validated by {record.scheme} in {count(len(truth.y), 'patient')}, {with_events}.",
         "has_intervals": bool(regression.uncertainties),
         "header": ["Patients and outcome", *MEASURES.values()],
         "rows": rows,

@@ -22,7 +22,7 @@ from ...stats.metrics import Metric
 from ...study import SECTIONS
 from ...validation.candidates import DEFAULT
 from ..findings import doubts_about, is_supported
-from ..names import scheme
+from ..names import scheme, target_name
 from ..summaries import decimals_for, summarise
 from ..words import listing
 from .spread import Spread, spread_of
@@ -39,7 +39,8 @@ def saved_model(analysis: Analysis) -> SavedModel:
     columns = [*data.predictors, *data.scores]
     codebook = {name: data.variables[name].model_dump(exclude_defaults=True) for name in columns}
     missing = [code for source in (study.data, *study.join) for code in source.missing]
-    doubtful = [study.event_label(outcome) for outcome in analysis.outcomes if not is_supported(analysis, outcome)]
+    longest = [analysis.comparison(outcome).main for outcome in analysis.outcomes]
+    doubtful = [target_name(analysis, target) for target in longest if not is_supported(analysis, target.outcome)]
     caution = None
     if doubtful:
         caution = (

@@ -34,7 +34,9 @@ def spread_of(column: pd.Series) -> Spread:
     percentiles = np.percentile(values, PERCENTILES)
     _, lower, _, upper, _ = percentiles
     decimals = 1 - int(np.floor(np.log10(upper - lower or width)))  # two figures of the interquartile range
-    percentiles = percentiles.round(min(decimals, 0) if whole else decimals)
+    rounded = percentiles.round(min(decimals, 0) if whole else decimals)
+    to_one_figure = [float(f"{each:.1g}") for each in (percentiles.round() if whole else percentiles)]
+    percentiles = np.where(rounded == 0, to_one_figure, rounded)  # a skewed number's small values are not zero
     return Spread(float(percentiles[2]), _tidy(span), percentiles + 0.0, whole)
 
 

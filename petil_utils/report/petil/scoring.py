@@ -35,9 +35,8 @@ def performance_caption(trained_on: int) -> str:
 def which_fit(trained_on: int, everyone: int) -> str:
     """Why an external cohort's figures here are not those of chapter 14 and the summary."""
     return (
-        f"These figures are for PETIL's SVM as fitted to the {trained_on:,} training patients. The "
-        "chapter on other cohorts and the"
-        f" summary score models that were fitted to all {tally(everyone)}, so their figures for a cohort can differ."
+        f"These figures are for PETIL's SVM as fitted to the {trained_on:,} training patients. The summary and the "
+        f"chapter on other cohorts also give figures for models fitted to all {tally(everyone)}, which can differ."
     )
 
 

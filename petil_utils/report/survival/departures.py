@@ -166,9 +166,10 @@ def _validation(analysis: Analysis, outcomes: list[str]) -> list[Departure]:
 
     if any(is_of_one_predictor(model) for outcome in outcomes for model in analysis.candidates(outcome)):
         paper = "Logistic regressions on pT stage and on stage subgroup."
+        cut = "at the study's threshold" if analysis.study.threshold else "above the average risk"
         here = (
-            "Penalised logistic regressions, without oversampling, that call a patient positive above the average"
-            " risk. The predictor is one of the study's baselines, or the best in each fold."
+            f"Penalised logistic regressions, without oversampling, that call a patient positive {cut}."
+            " The predictor is one of the study's baselines, or the best in each fold."
         )
         found.append(Departure("Models of one predictor", paper, here))
 
