@@ -36,6 +36,7 @@ def test_no_notebook_cites_a_chapter_by_a_number_that_a_report_would_change():
 
 def test_a_long_label_is_not_cut_off(monkeypatch):
     monkeypatch.setattr(show, "publish_display_data", lambda *_: None)
+    monkeypatch.setattr(show, "_page", show._Page())
     fig, (_, ax) = show.panels(2, height=2, layout="constrained")
     ax.set(
         xlabel="Mean years from the first operation to the last follow-up visit",
