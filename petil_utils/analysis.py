@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pickle
 import re
 from collections.abc import Iterable
 from dataclasses import replace
@@ -360,9 +361,20 @@ def open_study(study: str | Path, settings: Settings = ()) -> Analysis:
     --------
     >>> open_study("~/bladder/cohort.yml", {"horizons": [1, 5]})  # doctest: +SKIP
     """
+    if opened := opened_by_runner():
+        return opened
     _refuse_unknown_parameters()
     data = load_data(load_study(study, settings, notebook_folders()))
     return Analysis(data, work_for(data))
+
+
+def opened_by_runner() -> Any:
+    """What a run has read and checked already, if this is one of its released notebooks."""
+    run = RunContext.current()
+    if not (run.opener and run.cache):
+        return None
+    opener = pickle.loads(run.opener.read_bytes())
+    return opener(work=Work(run.cache, run.jobs or 1, run.scheduler))
 
 
 def notebook_folders() -> list[Path]:

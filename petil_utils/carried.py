@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from .analysis import notebook_folders, open_study, work_for
+from .analysis import notebook_folders, open_study, opened_by_runner, work_for
 from .appraisal import Appraisal, Predictions
 from .cohort.data import Data
 from .cohort.load import load_elsewhere
@@ -130,6 +130,8 @@ def open_models(study: str | Path, settings: Settings = ()) -> Appraisal:
     --------
     >>> open_models("model.petil", {"table": "our_patients.xlsx", "sheet": "Data"})  # doctest: +SKIP
     """
+    if opened := opened_by_runner():
+        return opened
     if not str(study).lower().endswith(".petil"):
         return open_study(study, settings)
     path = find_file(study, notebook_folders(), "model file")

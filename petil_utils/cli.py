@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import shlex
 import sys
@@ -12,6 +13,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from . import workers
 from .errors import InputError, NotebookError
 
 STUDY = "a YAML file, or one of: demo-til, demo-cystectomy, moffitt, moffitt-published, stratos, tcga-blca"
@@ -21,24 +23,28 @@ CODING_SETTING = f"{FILE_SETTING} or variables.age=age_years"
 MODEL = "model.petil, from a report's folder or its .private one"
 
 
-def _jobs(args: argparse.Namespace) -> int:
+def _start_workers(args: argparse.Namespace) -> int:
+    """Start the workers first, so that they load their libraries while this process loads its own."""
     from joblib import cpu_count
 
     if args.jobs is not None and args.jobs < 1:
         raise InputError("--jobs must be 1 or more.")
-    return args.jobs or cpu_count()
+    jobs = args.jobs or cpu_count()
+    workers.pool(jobs, importing=["petil_utils.runner.report"])
+    return jobs
 
 
 def run(args: argparse.Namespace) -> int:
+    jobs = _start_workers(args)
+
     from .cluster import cluster
     from .runner.batch import members, run_batch
     from .runner.chapters import Options
     from .runner.run import run_study
 
-    jobs = _jobs(args)
     if args.scheduler:
-        with cluster(args.scheduler) as workers:
-            print(f"Using {workers} Dask worker(s) at {args.scheduler}.", file=sys.stderr)
+        with cluster(args.scheduler) as client:
+            print(f"Using {len(client.nthreads())} Dask worker(s) at {args.scheduler}.", file=sys.stderr)
     options = Options(jobs, args.scheduler, args.notebooks)
     if len(args.study) > 1 or args.sweep or args.by:
         status = run_batch(members(args.study, args.set, args.sweep, args.by), args.out, options)
@@ -128,11 +134,13 @@ def predict(args: argparse.Namespace) -> int:
 
 
 def validate(args: argparse.Namespace) -> int:
+    jobs = _start_workers(args)
+
     from .runner.validate import validate_model
 
     choices = {"model": args.use, "only": args.outcome}
     settings = [*args.set, *(f"{key}={value}" for key, value in choices.items() if value)]
-    validate_model(args.model, args.table, args.out, settings, args.update, _jobs(args))
+    validate_model(args.model, args.table, args.out, settings, args.update, jobs)
     print(f"Report: {args.out / 'index.html'}\nPatient-level files, not for sharing: {args.out}.private")
     if args.update:
         print(f"The model to use here: {Path(f'{args.out}.private', 'model.petil')}")
@@ -237,3 +245,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Stopped. Running it again will resume.", file=sys.stderr)
         return 130
+
+
+def command() -> int:
+    """``main``, in a process that does nothing else."""
+    workers.tune_process()
+    try:
+        return main()
+    finally:
+        workers.stop()
+        gc.freeze()  # Python then leaves without sweeping its memory

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
-
-import joblib
+from typing import Any
 
 from .errors import InputError
 from .study import PACKAGE
@@ -43,14 +42,14 @@ def refuse_mismatch(ours: dict[str, str], theirs: dict[str, str]) -> None:
 
 
 @contextmanager
-def cluster(address: str) -> Iterator[int]:
-    """Send joblib's work to a Dask scheduler, once its workers are seen to match. Gives their number."""
+def cluster(address: str) -> Iterator[Any]:
+    """A client of a Dask scheduler, once its workers are seen to match."""
     try:
         from distributed import Client
     except ImportError:
         raise InputError('--scheduler needs Dask. In the PETIL folder, run: pip install ".[cluster]"') from None
     try:
-        client = Client(address, timeout=5)
+        client = Client(address, timeout=5, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from None
     with client:
@@ -63,5 +62,4 @@ def cluster(address: str) -> Iterator[int]:
             raise InputError(f"The Dask scheduler at {address} has no worker that can run PETIL ({error!r}).") from None
         for theirs in workers.values():
             refuse_mismatch(versions(), theirs)
-        with joblib.parallel_config("dask", wait_for_workers_timeout=600):
-            yield len(workers)
+        yield client

@@ -18,6 +18,7 @@ class RunContext(Strict):
     jobs: int | None = None
     scheduler: str | None = None
     fingerprint: str | None = None  # of the study and its data when the run began
+    opener: Path | None = None  # the study as the runner read it, for a notebook that cannot ask for another
     progress: bool = True
 
     @classmethod

@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
+import os
+import pickle
+import shutil
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, as_completed
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,10 +20,15 @@ import joblib
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
+from . import workers
 from .cluster import cluster, refuse_mismatch, versions
 from .run_context import RunContext
+
+WORTH_STARTING = 4  # the seconds of work from which starting workers saves time
+CACHE_LIMIT = 4 * 2**30  # bytes
+ABSENT = object()
 
 
 def digest(value: Any) -> str:
@@ -71,14 +83,30 @@ class _Task(NamedTuple):
     item: Any
 
 
+@cache
+def _libraries() -> ThreadpoolController:
+    """Those that can use several threads. Finding them takes longer than many a task."""
+    return ThreadpoolController()
+
+
 def _perform(task: _Task) -> tuple[int, Any]:
     refuse_mismatch(task.versions, versions())  # a worker may have joined since the first check
-    with threadpool_limits(1):
+    with _libraries().limit(limits=1):
         return task.number, task.function(task.shared, task.item)
 
 
-def _stored(key: str, compute: Callable[[], Any]) -> Any:
-    return compute()
+def _as_they_finish(executor: Executor, tasks: list[_Task]) -> Iterator[tuple[int, Any]]:
+    # A task carries its own data. Data that was sent ahead would be lost with the worker that held it.
+    futures = [executor.submit(_perform, task) for task in tasks]
+    try:
+        for future in as_completed(futures):
+            yield future.result()
+    except (KeyboardInterrupt, BrokenExecutor):
+        workers.stop()
+        raise
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 class Work:
@@ -90,15 +118,48 @@ class Work:
         self.scheduler = scheduler
         for folder in (cache, self.folder):  # fitted models hold patients' rows
             folder.mkdir(0o700, parents=True, exist_ok=True)
-        self.memory = joblib.Memory(self.folder, verbose=0)
-        self._stored = self.memory.cache(_stored, ignore=["compute"])
+
+    def _recall(self, key: str) -> Any:
+        path = self.folder / f"{key}.pkl"
+        try:
+            result = pickle.loads(path.read_bytes())
+        except Exception:  # most often there is no such file, and a damaged one is as good as none
+            return ABSENT
+        os.utime(path)
+        return result
+
+    def _store(self, key: str, result: Any) -> None:
+        with suppress(pickle.PicklingError, AttributeError):  # a notebook's own function cannot be stored
+            content = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
+            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as draft:
+                draft.write(content)
+            os.replace(draft.name, self.folder / f"{key}.pkl")
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder)
+        self.folder.mkdir(0o700)
+
+    def prune(self) -> None:
+        """Remove what other versions of the code left and, past the limit, what has been longest unused."""
+        for folder in set(self.folder.parent.iterdir()) - {self.folder}:
+            shutil.rmtree(folder, ignore_errors=True)
+        size = 0
+        for path in sorted(self.folder.glob("*.pkl"), key=os.path.getmtime, reverse=True):
+            size += path.stat().st_size
+            if size > CACHE_LIMIT:
+                path.unlink()
 
     def remember(self, inputs: Any, compute: Callable[[], Any], cached: bool = True) -> Any:
         """``compute()``, or what it gave before for these inputs."""
         if not cached:
             return compute()
-        with threadpool_limits(1):
-            return self._stored(digest(inputs), compute)
+        key = digest(inputs)
+        result = self._recall(key)
+        if result is ABSENT:
+            with _libraries().limit(limits=1):
+                result = compute()
+            self._store(key, result)
+        return result
 
     def map(
         self,
@@ -112,36 +173,42 @@ class Work:
 
         Code written in a notebook can change without the package's hash changing, so it is never cached.
         """
-        tasks = [_Task(number, versions(), function, shared, item) for number, item in enumerate(items)]
-        results = {}
+        results = [ABSENT] * len(items)
         keys = []
         if cached and function.__module__.startswith("petil_utils."):
             common = digest((function.__module__, function.__qualname__, shared))
             keys = [digest((common, item)) for item in items]
-        for task, key in zip(tasks, keys):
-            if self._stored.check_call_in_cache(key, None):
-                results[task.number] = self._stored(key, lambda task=task: _perform(task)[1])
+            results = [self._recall(key) for key in keys]
 
-        todo = [task for task in tasks if task.number not in results]
+        tasks = [_Task(number, versions(), function, shared, item) for number, item in enumerate(items)]
+        todo = [task for task in tasks if results[task.number] is ABSENT]
         progress = _Progress(doing, len(todo))
         for done, (number, result) in enumerate(self._spread(todo), 1):
             results[number] = result
             if keys:
-                self._stored(keys[number], lambda result=result: result)
+                self._store(keys[number], result)
             progress.finished(done)
-        return [results[task.number] for task in tasks]
+        return results
 
     def once(self, function: Callable[[Any, Any], Any], shared: Any, item: Any) -> Any:
         (result,) = self.map(function, shared, [item])
         return result
 
     def _spread(self, tasks: list[_Task]) -> Iterator[tuple[int, Any]]:
-        # Each task is one tuple, which joblib cannot scatter. Scattered data would die with its worker.
-        calls = (joblib.delayed(_perform)(task) for task in tasks)
         if len(tasks) > 1 and self.scheduler:
-            with cluster(self.scheduler):
-                yield from joblib.Parallel(-1, return_as="generator_unordered", batch_size=1)(calls)
-        elif len(tasks) > 1 and self.jobs > 1:
-            yield from joblib.Parallel(self.jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)(calls)
+            with cluster(self.scheduler) as client:
+                yield from _as_they_finish(client.get_executor(pure=False), tasks)
+        elif len(tasks) > 1 and workers.are_started(self.jobs):
+            yield from _as_they_finish(workers.pool(self.jobs), tasks)
         else:
-            yield from map(_perform, tasks)
+            yield from self._here_while_quick(tasks)
+
+    def _here_while_quick(self, tasks: list[_Task]) -> Iterator[tuple[int, Any]]:
+        """In this process, until the latest task shows that the rest would repay starting workers."""
+        for done, task in enumerate(tasks, 1):
+            start = time.monotonic()
+            yield _perform(task)
+            rest = tasks[done:]
+            if min(self.jobs, len(rest)) > 1 and len(rest) * (time.monotonic() - start) > WORTH_STARTING:
+                yield from _as_they_finish(workers.pool(self.jobs), rest)
+                return

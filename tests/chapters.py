@@ -13,7 +13,7 @@ import pytest
 
 from petil_utils.report import show
 from petil_utils.run_context import VARIABLE, RunContext
-from petil_utils.runner.chapters import merge
+from petil_utils.runner.export import merge
 from petil_utils.study import HOME
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -44,6 +44,9 @@ class Cohort:
         frames = (self.values, self.outcomes, self.private)
         return Cohort(*(frame.iloc[np.asarray(rows)].reset_index(drop=True) for frame in frames))
 
+    def without_ids(self) -> Cohort:
+        return replace(self, private=self.private.assign(id=""))
+
     def having(self, outcome: str) -> Cohort:
         """The patients for whom an outcome is known."""
         return self.take(self.outcomes[outcome].notna())
@@ -76,6 +79,12 @@ class Data:
     cautions: list[str]
     hashes: dict[str, str] = field(default_factory=dict)
     statuses: Statuses = field(default_factory=dict)
+    study_hash: str = ""  # of the study file
+
+    def without_ids(self) -> Data:
+        """The same patients, as they may leave this machine."""
+        external = {name: cohort.without_ids() for name, cohort in self.external.items()}
+        return replace(self, cohort=self.cohort.without_ids(), external=external)
 
     @property
     def predictors(self) -> list[str]:

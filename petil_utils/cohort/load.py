@@ -21,6 +21,7 @@ from .external import ExternalReading, read_external
 from .joins import read_joined, read_source
 from .outcomes import Statuses, codings, settle_outcomes
 from .reading import read_rows
+from .sources import sha256
 from .spellings import fold, keys
 from .tables import Table
 
@@ -73,6 +74,7 @@ def load_data(study: Study) -> Data:
     data = Data(
         study, protocol, lowered, variables, cohort, external, flow + exclusions, unused, cautions, hashes, statuses
     )
+    data.study_hash = sha256(study.path)
     check_analysable(data, tables[0].name)
     return data
 

@@ -9,7 +9,6 @@ import pandas as pd
 
 from ..analysis import Analysis
 from ..cluster import versions
-from ..cohort.sources import sha256
 
 
 def provenance(analysis: Analysis) -> dict[str, Any]:
@@ -18,7 +17,7 @@ def provenance(analysis: Analysis) -> dict[str, Any]:
     return {
         "data": {PureWindowsPath(path).name: digest for path, digest in analysis.data.hashes.items()},
         "study_file": study.path.name,
-        "study_sha256": sha256(study.path),
+        "study_sha256": analysis.data.study_hash,
         "seed": study.seed,
         "protocol": analysis.protocol.model_dump(),
         "versions": versions(),

@@ -8,9 +8,11 @@ import re
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..cluster import cluster
 from ..cohort.categories import find_levels
 from ..cohort.checks.identifiers import is_identifier
 from ..cohort.joins import read_joined
@@ -93,6 +95,11 @@ def run_batch(batch: dict[str, Member], out: Path | None, options: Options) -> i
     A folder that the user names stays shareable as a whole. By default each study goes where it would alone.
     """
     destination = Destination(out) if out else Destination(Path("reports"), Path("reports/batch.private"))
+    at_once = 1
+    if options.scheduler and not options.notebooks:  # a user's own notebooks may read files that are only here
+        with cluster(options.scheduler) as client:
+            at_once = sum(client.nthreads().values())
+        options = replace(options, whole=True, spread=at_once >= 2 * len(batch))
 
     def attempt(folder: str) -> dict[str, Any] | int:
         member = batch[folder]
@@ -109,8 +116,8 @@ def run_batch(batch: dict[str, Member], out: Path | None, options: Options) -> i
             return FAILED
 
     with destination.claimed():
-        if options.scheduler:  # several studies at once keep the cluster busy while pages are drawn here
-            with ThreadPoolExecutor(options.jobs) as pool:
+        if at_once > 1:
+            with ThreadPoolExecutor(at_once) as pool:
                 ends = dict(zip(batch, pool.map(attempt, batch)))
         else:
             ends = {folder: attempt(folder) for folder in batch}

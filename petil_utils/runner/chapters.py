@@ -1,16 +1,16 @@
-"""Running some notebooks as the chapters of one report, and exporting what they show."""
+"""Running some notebooks as the chapters of one report."""
 
 from __future__ import annotations
 
-import json
 import os
+import pickle
 import re
 import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,23 +18,16 @@ from typing import Any, NamedTuple
 
 import nbformat
 
-from ..analysis import Analysis
+from .. import workers
 from ..appraisal import Appraisal
 from ..errors import NotebookError
 from ..report.chapters import serves
-from ..report.exports.content import read_chapter
-from ..report.exports.manuscript import write_manuscript
-from ..report.exports.pages import write_pages
-from ..report.exports.spreadsheets import write_tables
-from ..report.exports.supplement import write_supplement
 from ..run_context import RunContext
 from ..study import Study
-from ..work import Work, digest, duration
-from .execute import execute, with_parameters_shown
+from ..work import digest, duration
+from .execute import execute, execute_here, with_parameters_shown
 from .notebooks import read_released
 from .publish import Destination
-
-CACHE_LIMIT = "4G"
 
 
 @dataclass
@@ -42,15 +35,21 @@ class Options:
     jobs: int = 1
     scheduler: str | None = None
     notebooks: Path | None = None  # a folder of the user's own copies
+    whole: bool = False  # one worker of the cluster makes the whole report
+    spread: bool = False  # and there are others to spare for its fitting
 
 
 class Inputs(NamedTuple):
-    """What every notebook is told to open."""
+    """A report's notebooks, and what they are told to open."""
 
+    sources: dict[str, Any]  # by name. The first becomes index.html
     study: str
     shown_as: str  # an executed notebook is shared, and a path can say too much
     settings: list[str]
     content: str  # a hash of that file
+    opener: Callable[..., Appraisal]  # given ``work``, it makes what they would open, without reading it again
+    edited: bool = False  # they are the user's own copies
+    in_batch: bool = False
 
 
 def tell(message: str) -> None:
@@ -70,7 +69,7 @@ def failures_traced(destination: Destination) -> Iterator[None]:
 
 
 def read_sources(paths: list[Path], study: Study, own: Path | None = None) -> dict[str, Any]:
-    """The notebooks by name, without the cells that do not serve this study. The first becomes index.html."""
+    """The notebooks by name, without the cells that do not serve this study."""
     sources = {}
     for path in paths:
         notebook = nbformat.read(path, 4) if path.parent == own else read_released(path)
@@ -79,89 +78,90 @@ def read_sources(paths: list[Path], study: Study, own: Path | None = None) -> di
     return sources
 
 
-def execute_all(given: Inputs, analysis: Appraisal, sources: dict[str, Any], options: Options) -> dict[str, Path]:
-    """Each notebook's folder of outputs. A folder is reused while nothing that it depends on changes."""
-    parameters = {"study": given.study, "settings": given.settings}
-    without_paths = [setting for setting in given.settings if not re.search(r"[/\\]", setting)]
-    shown = {"study": given.shown_as, "settings": without_paths}
-    inputs = digest((given.shown_as, given.settings, analysis.data.fingerprint, given.content))
-    chapters = analysis.work.folder / "chapters"
-    chapters.mkdir(exist_ok=True)
+class Chapters:
+    """Runs each notebook into a folder of the cache, which is reused while nothing that it depends on changes."""
 
-    def one(name: str) -> Path:
-        edited = os.urandom(8) if options.notebooks else b""  # a copy may read files that we cannot see
-        folder = chapters / digest((inputs, name, [cell.source for cell in sources[name].cells], edited))
+    def __init__(self, given: Inputs, analysis: Appraisal) -> None:
+        self.given = given
+        self.work = analysis.work
+        self.fingerprint = analysis.data.fingerprint
+        self.folder = self.work.folder / "chapters"
+        self.opener = self.folder / "opener"
+        self._threads = ThreadPoolExecutor(self.work.jobs)  # each hands over one notebook at a time, and waits
+        self._started: dict[str, Future[Path]] = {}
+
+    def __enter__(self) -> Chapters:
+        self.folder.mkdir(exist_ok=True)
+        self.opener.write_bytes(pickle.dumps(self.given.opener))
+        workers.pool(self.work.jobs)
+        return self
+
+    def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        if isinstance(error, KeyboardInterrupt | BrokenExecutor):
+            workers.stop()
+        self._threads.shutdown()
+        self.opener.unlink()
+        if isinstance(error, BrokenExecutor):
+            raise NotebookError(f"A worker was killed, perhaps for lack of memory; try fewer --jobs\n{error}") from None
+
+    def start(self, before_models: bool = False) -> None:
+        """Begin the notebooks that have not begun, or only those that say that they can run ``before_models``."""
+        for name, source in sorted(self.given.sources.items()):
+            can_wait = before_models and not source.metadata.get("petil", {}).get("before_models")
+            if name not in self._started and not can_wait:
+                self._started[name] = self._threads.submit(self._run, name)
+
+    def finished(self) -> dict[str, Path]:
+        """Each notebook's folder of outputs. Those of other versions of the study are removed."""
+        self.start()
+        folders = {name: self._started[name].result() for name in sorted(self._started)}
+        for folder in set(self.folder.iterdir()) - {self.opener, *folders.values()}:
+            shutil.rmtree(folder, ignore_errors=True)
+        return {name: folders[name] for name in self.given.sources}
+
+    def _run(self, name: str) -> Path:
+        given = self.given
+        cells = [cell.source for cell in given.sources[name].cells]
+        unseen = os.urandom(8) if given.edited else b""  # a copy may read files that we cannot see
+        inputs = (given.shown_as, given.settings, self.fingerprint, given.content, name, cells, unseen)
+        folder = self.folder / digest(repr(inputs))
         if folder.is_dir():
             tell(f"  {name}: unchanged")
             return folder
-        start = time.monotonic()
-        draft = Path(tempfile.mkdtemp(dir=chapters))
+
+        draft = Path(tempfile.mkdtemp(dir=self.folder))
         context = RunContext(
-            cache=analysis.work.folder.parent,
-            export=draft,
-            jobs=options.jobs,
-            scheduler=options.scheduler,
-            fingerprint=analysis.data.fingerprint,
+            cache=self.work.folder.parent.resolve(),
+            export=draft.resolve(),
+            jobs=max(self.work.jobs // 2, 1),  # other notebooks run beside it
+            scheduler=self.work.scheduler,
+            fingerprint=self.fingerprint,
         )
-        executed = execute(sources[name], f"{name}.ipynb", parameters, context)
-        nbformat.write(with_parameters_shown(executed, shown), draft / f"{name}.ipynb")
+        without_paths = [setting for setting in given.settings if not re.search(r"[/\\]", setting)]
+        parameters = {"study": given.study, "settings": given.settings}
+        shown = {"study": given.shown_as, "settings": without_paths}
+        task = (given.sources[name], name, parameters, shown)
+        if given.edited:
+            seconds = _write_chapter(execute, context, *task)
+        else:
+            context.opener = self.opener.resolve()
+            seconds = workers.pool(self.work.jobs).submit(_write_chapter, execute_here, context, *task).result()
         draft.rename(folder)
-        tell(f"  {name}: {duration(time.monotonic() - start)}")
+        tell(f"  {name}: {duration(seconds)}")
         return folder
 
-    in_order = sorted(sources)
-    with ThreadPoolExecutor(options.jobs) as pool:
-        folders = dict(zip(in_order, pool.map(one, in_order)))
-    return {name: folders[name] for name in sources}
 
-
-def merge(results: dict[str, Any], entries: dict[str, Any]) -> None:
-    """Add entries to the results, going into any mapping that both have."""
-    for key, value in entries.items():
-        if isinstance(value, dict) and isinstance(results.get(key), dict):
-            merge(results[key], value)
-        else:
-            results[key] = value
-
-
-def export(
-    analysis: Appraisal, folders: dict[str, Path], public: Path, in_batch: bool = False, **entries: Any
-) -> dict[str, Any]:
-    """Write the pages, the Word files and results.json, which gains any ``entries``."""
-    study = analysis.study
-    title = study.title or study.name
-    results = {"title": title, "simulated": study.simulated, "cautions": analysis.data.cautions} | entries
-    chapters = []
-    for part in ("figures", "notebooks"):
-        (public / part).mkdir()
-    for name, folder in folders.items():
-        chapters.append(read_chapter(name, nbformat.read(folder / f"{name}.ipynb", 4)))
-        for path in sorted(folder.iterdir()):
-            if path.suffix == ".jsonl":
-                for line in path.read_text(encoding="utf-8").splitlines():
-                    merge(results, json.loads(line))
-            else:
-                part = "notebooks" if path.suffix == ".ipynb" else "figures"
-                shutil.copyfile(path, public / part / path.name)
-    (public / "results.json").write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
-    if isinstance(analysis, Analysis):
-        finals = {outcome: analysis.final_name(outcome) for outcome in analysis.outcomes}
-        write_manuscript(chapters, public / "manuscript.docx", study, finals, _own_words(analysis))
-    write_pages(chapters, public, title, study.simulated, in_batch)
-    write_tables(chapters, public)
-    write_supplement(chapters, public / "supplement.docx", title, study.simulated)
-    return results
-
-
-def _own_words(analysis: Analysis) -> list[str]:
-    """The names that the study gave to its variables, outcomes, cohorts and models."""
-    labels = map(analysis.label, [*analysis.data.variables, *analysis.plans])
-    return [*labels, *analysis.data.external, *analysis.model_labels.values()]
-
-
-def prune(work: Work, in_use: dict[str, Path]) -> None:
-    """Remove what other versions of the code or of the study left in the cache."""
-    everything = {*work.folder.parent.iterdir(), *(work.folder / "chapters").iterdir()}
-    for folder in everything - {work.folder, *in_use.values()}:
-        shutil.rmtree(folder, ignore_errors=True)
-    work.memory.reduce_size(CACHE_LIMIT)
+def _write_chapter(
+    run: Callable[..., Any],
+    context: RunContext,
+    source: Any,
+    name: str,
+    parameters: dict[str, Any],
+    shown: dict[str, Any],
+) -> float:
+    """Execute a notebook, and save it beside what it exports. Returns the seconds that it took."""
+    start = time.monotonic()
+    executed = run(source, f"{name}.ipynb", parameters, context)
+    nbformat.write(with_parameters_shown(executed, shown), f"{context.export}/{name}.ipynb")
+    return time.monotonic() - start

@@ -1,4 +1,4 @@
-"""Executing one notebook through papermill, in this interpreter, and tidying the result."""
+"""Executing one notebook through papermill, in a kernel of this Python or in this very process, and tidying the result."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ from papermill.exceptions import PapermillExecutionError
 from papermill.translators import PythonTranslator
 
 from ..errors import InputError, NotebookError
-from ..run_context import RunContext
+from ..run_context import VARIABLE, RunContext
+from . import engine
 
 LONGEST_SOCKET_PATH = 100
 
@@ -50,24 +51,28 @@ def execute(source: Any, name: str, parameters: dict[str, Any], context: RunCont
         async def _async_interrupt_kernel(self) -> None:
             """Shutting down begins with an interrupt, which an idle kernel would log as an error."""
 
+    with sockets:
+        return _through_papermill(source, name, parameters, stderr_file=sys.stderr, kernel_manager_class=ThisPython)
+
+
+def execute_here(source: Any, name: str, parameters: dict[str, Any], context: RunContext) -> Any:
+    """As ``execute``, without starting a kernel. It is for a worker, which does nothing else meanwhile."""
+    os.environ.update(context.environment())
+    try:
+        return _through_papermill(source, name, parameters, engine_name=engine.NAME)
+    finally:
+        del os.environ[VARIABLE]
+
+
+def _through_papermill(source: Any, name: str, parameters: dict[str, Any], **how: Any) -> Any:
     for cell in source.cells:
         cell.metadata.setdefault("tags", [])
     try:
-        notebook = papermill.execute_notebook(
-            source,
-            None,
-            parameters,
-            kernel_name="python3",
-            progress_bar=False,
-            stderr_file=sys.stderr,
-            kernel_manager_class=ThisPython,
-        )
+        notebook = papermill.execute_notebook(source, None, parameters, kernel_name="python3", progress_bar=False, **how)
     except PapermillExecutionError as error:
         if error.ename == InputError.__name__:
             raise InputError(error.evalue) from None
         raise NotebookError(re.sub(r"\x1b\[[\d;]*m", "", f"{name}: {error.ename}\n{error}")) from None
-    finally:
-        sockets.cleanup()
     notebook.metadata = {
         "petil": source.metadata.get("petil", {}),
         "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},

@@ -1,4 +1,4 @@
-"""What a run writes that holds patient rows: the final models and each patient's risks."""
+"""What a run writes with patients' ids: each one's risks."""
 
 from __future__ import annotations
 
@@ -9,12 +9,10 @@ import pandas as pd
 
 from ..analysis import Analysis
 from ..appraisal import Appraisal
-from ..models.saved import SavedModel, save_model
 from ..report.risk_files import write_csv
 
 
-def write_private(analysis: Analysis, model: SavedModel, folder: Path) -> None:
-    save_model(model, folder / "model.petil")
+def write_risks(analysis: Analysis, folder: Path) -> None:
     if "outcome" in analysis.outcomes:
         write_csv(analysis.held_out("outcome"), folder / "held_out.csv")
     if timed := [outcome for outcome in analysis.outcomes if outcome != "outcome"]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from ..report.chapters import EXTERNAL, UPDATE, released
 from ..report.updating import updated_model, updatings
 from ..travel import how_read
 from ..work import Work
-from .chapters import Inputs, Options, execute_all, export, failures_traced, prune, read_sources, tell
+from .chapters import Chapters, Inputs, failures_traced, read_sources, tell
+from .export import export
 from .leaks import refuse_ids
 from .private import write_external_risks
 from .publish import Destination
@@ -44,13 +46,14 @@ def validate_model(
 
         made_from = {"model_sha256": sha256(model), "table_sha256": sha256(table.expanduser()), "versions": versions()}
         sources = read_sources([released()[chapter] for chapter in chapters], data.study)
-        inputs = Inputs(str(model.resolve()), model.name, settings, sha256(model))
-        folders = execute_all(inputs, carried, sources, Options(jobs))
-        results = export(carried, folders, destination.staged_public, provenance=made_from)
+        opener = partial(Carried, saved, used, data.without_ids(), recorded=recorded)
+        given = Inputs(sources, str(model.resolve()), model.name, settings, sha256(model), opener)
+        with Chapters(given, carried) as running:
+            results = export(carried, running.finished(), destination.staged_public, provenance=made_from)
         refuse_ids(destination.staged_public, data)
         write_external_risks(carried, destination.staged_private)
         destination.publish()
-        prune(carried.work, folders)
+        carried.work.prune()
     return results
 
 

@@ -1,0 +1,59 @@
+"""This machine's worker processes, which fit, run notebooks and export. Each imports the libraries once."""
+
+from __future__ import annotations
+
+import gc
+import signal
+import sys
+import threading
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from importlib import import_module
+from typing import Any
+
+IDLE_SECONDS = 300  # after which a worker leaves
+ENVIRONMENT = {"MPLBACKEND": "agg", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+
+_pools: dict[int, Any] = {}  # by their number of workers
+_lock = threading.Lock()
+
+
+def tune_process() -> None:
+    """Settings for a process that is PETIL's own. A user's Python is left as it is."""
+    # Where JupyterLab is installed, nbformat would spend over a second on a grammar of web addresses, and not use it.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    # Python looks for garbage every few hundred objects, which slows importing and drawing by a fifth.
+    gc.set_threshold(100_000, 5, 5)
+
+
+def _prepare(modules: Iterable[str]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command hears Ctrl-C too, and stops its workers
+    tune_process()
+    for name in modules:
+        import_module(name)
+    gc.freeze()
+
+
+def are_started(jobs: int) -> bool:
+    return jobs in _pools
+
+
+def pool(jobs: int, importing: Iterable[str] = ()) -> Executor:
+    """So many workers, started if they are not there yet. New ones begin by ``importing`` some modules."""
+    from joblib.externals.loky import ProcessPoolExecutor  # unlike Python's own, it does not rerun a user's script
+
+    with _lock:
+        if jobs not in _pools:
+            _pools[jobs] = ProcessPoolExecutor(
+                jobs, timeout=IDLE_SECONDS, initializer=_prepare, initargs=(importing,), env=ENVIRONMENT
+            )
+            _pools[jobs].submit(int)  # processes start with the first task
+        return _pools[jobs]
+
+
+def stop() -> None:
+    """End every worker at once, whatever it is doing."""
+    with _lock:
+        while _pools:
+            _, each = _pools.popitem()
+            each.shutdown(kill_workers=True)
