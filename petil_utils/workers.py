@@ -12,7 +12,15 @@ from importlib import import_module
 from typing import Any
 
 IDLE_SECONDS = 300  # after which a worker leaves
-ENVIRONMENT = {"MPLBACKEND": "agg", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+ENVIRONMENT = {
+    "MPLBACKEND": "agg",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    # Linux would take back the memory of every large array, and clear it afresh for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
+}
 
 _pools: dict[int, Any] = {}  # by their number of workers
 _lock = threading.Lock()

@@ -13,7 +13,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from ..stats.association import codes
-from .base import RiskClassifier, as_frame, binary_target, row_weights
+from ..stats.coded import CodedTable
+from .base import RiskClassifier, as_coded, binary_target, row_weights
 from .design import fit_design
 from .layers import Design, risk_and_call
 
@@ -43,7 +44,7 @@ class AnyClassifier(RiskClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: np.ndarray | None = None) -> AnyClassifier:
-        X = as_frame(self, X, reset=True)
+        X = as_coded(self, X, reset=True)
         y = binary_target(self, X, y)
         weight = row_weights(sample_weight, y)
         design = fit_design(X, "standard")
@@ -82,9 +83,11 @@ def _weight_argument(classifier: Any) -> str | None:
     return "sample_weight" if has_fit_parameter(classifier, "sample_weight") else None
 
 
-def _term_names(X: pd.DataFrame, design: Design) -> list[str]:
+def _term_names(X: CodedTable, design: Design) -> list[str]:
     names = []
     for source, level in zip(design.source, design.level):
-        column = X.iloc[:, source]
-        names.append(str(column.name) if np.isnan(level) else f"{column.name}={column.cat.categories[int(level)]}")
+        name = str(X.columns[source])
+        if not np.isnan(level):
+            name += f"={X.dtypes[source].categories[int(level)]}"
+        names.append(name)
     return names

@@ -12,7 +12,21 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from ..stats.association import codes
+from ..stats.coded import CodedTable, Table
 from .layers import CALL, RISK, Layer
+
+
+def as_coded(estimator: BaseEstimator, X: Any, reset: bool) -> CodedTable:
+    """A complete ``X`` as numbers, checked as by ``as_frame``. A table that is coded already has been checked."""
+    if not isinstance(X, CodedTable):
+        return CodedTable.of(as_frame(estimator, X, reset))
+    if reset:
+        estimator.n_features_in_ = X.shape[1]
+        estimator.dtypes_ = X.dtypes
+        if X.columns.inferred_type == "string":
+            estimator.feature_names_in_ = X.columns.to_numpy(object)
+    _refuse_non_finite(X, allow_nan=False)
+    return X
 
 
 def as_frame(estimator: BaseEstimator, X: Any, reset: bool, allow_nan: bool = False) -> pd.DataFrame:
@@ -63,13 +77,13 @@ def _with_numbers(X: pd.DataFrame, name: Any) -> pd.DataFrame:
     return X
 
 
-def _refuse_non_finite(X: pd.DataFrame, allow_nan: bool) -> None:
+def _refuse_non_finite(X: Table, allow_nan: bool) -> None:
     values = codes(X)
     bad_cells = np.isinf(values)
     if not allow_nan:
         bad_cells |= np.isnan(values)
-    bad_columns = X.columns[bad_cells.any(axis=0)]
-    if len(bad_columns):
+    if bad_cells.any():
+        bad_columns = X.columns[bad_cells.any(axis=0)]
         raise ValueError(f"Column '{bad_columns[0]}' holds NaN or inf. Impute or correct it first.")
 
 
@@ -77,9 +91,11 @@ def binary_target(estimator: BaseEstimator, X: Any, y: Any) -> np.ndarray:
     """``y`` as zeros and ones, its own labels being kept in ``classes_``."""
     if y is None:
         raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
-    y = column_or_1d(y, warn=True)
-    check_consistent_length(X, y)
-    check_classification_targets(y)
+    is_whole = isinstance(y, np.ndarray) and y.dtype.kind == "i" and y.shape == (len(X),)
+    if not is_whole:  # which would pass these checks, and they take longer than a small fit
+        y = column_or_1d(y, warn=True)
+        check_consistent_length(X, y)
+        check_classification_targets(y)
     estimator.classes_, y = np.unique(y, return_inverse=True)
     if len(estimator.classes_) != 2:
         raise ValueError(f"Only binary classification is supported; y has {len(estimator.classes_)} class(es).")
@@ -111,6 +127,8 @@ class Selector(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """The kept columns of ``X``: a table for a table, and an array for an array."""
+        if isinstance(X, CodedTable):
+            return X.take(self.kept_, axis=1)
         kept = as_frame(self, X, reset=False).iloc[:, self.kept_]
         if isinstance(X, pd.DataFrame):
             return kept
@@ -154,7 +172,7 @@ class RiskClassifier(BinaryClassifier):
     model_: Layer
 
     def _outputs(self, X: Any) -> np.ndarray:
-        values = codes(as_frame(self, X, reset=False))
+        values = codes(as_coded(self, X, reset=False))
         return self.model_(values)
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from ..stats.penalties import FREE
 from .layers import Layer
@@ -36,7 +35,7 @@ class Basis:
         """From predictors to the columns of the equation."""
         return Terms([block.layer for block in self.blocks])
 
-    @property
+    @cached_property
     def kinds(self) -> np.ndarray:
         return np.array([kind for block in self.blocks for kind in block.kinds], int)
 
@@ -76,7 +75,13 @@ class Basis:
     @cached_property
     def to_equation(self) -> np.ndarray:
         """(equation's column, fitted column): what turns the fitted coefficients into the equation's."""
-        return block_diag(np.empty((0, 0)), *(block.mixing for block in self.blocks)) @ self._turn
+        rows = [np.empty((0, len(self.kinds)))]
+        start = 0
+        for block in self.blocks:
+            stop = start + len(block.kinds)
+            rows.append(block.mixing @ self._turn[start:stop])
+            start = stop
+        return np.vstack(rows)
 
     @property
     def centre(self) -> np.ndarray:
@@ -107,6 +112,7 @@ def decorrelating(columns: np.ndarray) -> np.ndarray:
 
 def spreads(columns: np.ndarray) -> np.ndarray:
     """Each column's standard deviation, or half its range if it has two values, lest a rare level be magnified."""
+    columns = np.asfortranarray(columns)  # or NumPy would step through them a row at a time
     lowest = columns.min(axis=0)
     highest = columns.max(axis=0)
     two_valued = ((columns == lowest) | (columns == highest)).all(axis=0)

@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ..stats.association import codes, correlation, is_nominal, level_counts, shared_information, with_last_column
-from .base import Selector, as_frame, binary_target, draw_seed
+from ..stats.coded import Table
+from .base import Selector, as_coded, binary_target, draw_seed
 from .folds import stratified_folds, subsample
+from .memory import remembered
 
 INFORMATION_ROWS = 2_000  # a larger cohort is sampled
 
 
-def mutual_information(X: pd.DataFrame, y: np.ndarray, random_state: Any = 0, folds: int = 5) -> pd.DataFrame:
+def mutual_information(X: Table, y: np.ndarray, random_state: Any = 0, folds: int = 5) -> pd.DataFrame:
     """Mutual information with ``y`` on each fold's training rows: counted, or for numbers by nearest neighbours."""
     from sklearn.feature_selection import mutual_info_classif
 
@@ -81,59 +83,59 @@ class CollinearityFilter(Selector):
 
     def fit(self, X: Any, y: Any) -> CollinearityFilter:
         """Find the collinear pairs of ``X``, which must be complete, and choose the columns to drop."""
-        X = as_frame(self, X, reset=True)
+        X = as_coded(self, X, reset=True)
         y = binary_target(self, X, y)
         names = X.columns
 
-        r = _correlation_beyond_chance(X)
+        r = _correlation_beyond_chance(codes(X), is_nominal(X)).copy()
         collinear = abs(r) >= self.threshold - 1e-12
         first, second = np.nonzero(np.triu(collinear, k=1))
-        pairs = pd.DataFrame({"first": names[first], "second": names[second], "r": r[first, second]})
-        pairs = pairs.sort_values("r", key=_strongest_first, kind="stable", ignore_index=True)
+        strength = abs(r[first, second]).round(10)  # so that floating-point error does not decide between equal pairs
+        strongest_first = np.argsort(-strength, kind="stable")
+        first = first[strongest_first]
+        second = second[strongest_first]
 
         information = pd.DataFrame()
-        if len(pairs):
-            paired = X.iloc[:, np.union1d(first, second)]
-            information = mutual_information(paired, y, self.random_state)
-        dropped_in_order, dropped_from_pair = _settle_pairs(pairs, information)
+        paired = np.union1d(first, second)
+        if len(paired):
+            information = mutual_information(X.take(paired, axis=1), y, self.random_state)
+        among_paired = np.searchsorted(paired, first), np.searchsorted(paired, second)
+        dropped_in_order, dropped_from_pair = _settle_pairs(*among_paired, information)
 
         self.correlation_ = pd.DataFrame(r, index=names, columns=names)
         self.mutual_information_ = information
-        self.pairs_ = pairs.assign(dropped=dropped_from_pair)
+        self.pairs_ = pd.DataFrame(
+            {"first": names[first], "second": names[second], "r": r[first, second], "dropped": dropped_from_pair}
+        )
         self.dropped_ = dropped_in_order
         self.kept_ = np.flatnonzero(~names.isin(self.dropped_))
         return self
 
 
-def _correlation_beyond_chance(X: pd.DataFrame) -> np.ndarray:
+@remembered(most=40)
+def _correlation_beyond_chance(values: np.ndarray, nominal: np.ndarray) -> np.ndarray:
     """Correlations, less what a nominal column would reach by chance: many levels fit anything."""
-    nominal = is_nominal(X)
-    r, freedom = correlation(codes(X), nominal)
-    chance = np.minimum(np.maximum.outer(freedom, freedom) / (len(X) - 1), 0.999)
+    r, freedom = correlation(values, nominal)
+    chance = np.minimum(np.maximum.outer(freedom, freedom) / (len(values) - 1), 0.999)
     corrected = np.sqrt(np.maximum(r**2 - chance, 0) / (1 - chance))
     either_nominal = np.logical_or.outer(nominal, nominal)
     return np.where(either_nominal, corrected, r)
 
 
-def _strongest_first(r: pd.Series) -> pd.Series:
-    """A sort key, rounded so that floating-point error does not decide between equal pairs."""
-    return -r.abs().round(10)
+def _settle_pairs(first: np.ndarray, second: np.ndarray, information: pd.DataFrame) -> tuple[list[Any], np.ndarray]:
+    """Drop columns until no pair is whole. Gives their names in order, and the name that each pair lost.
 
-
-def _settle_pairs(pairs: pd.DataFrame, information: pd.DataFrame) -> tuple[list[Any], np.ndarray]:
-    """Drop columns until no pair is whole. Gives their names in order, and the name that each pair lost."""
-    position = {name: k for k, name in enumerate(information.columns)}
-    first = pairs["first"].map(position).to_numpy(int)
-    second = pairs["second"].map(position).to_numpy(int)
+    A pair's two members are given by their positions among the columns of ``information``.
+    """
     by_fold = information.to_numpy()
     lead_of_first = by_fold[:, first] - by_fold[:, second]
 
     dropped_in_order = []
-    dropped_from_pair = np.empty(len(pairs), object)
-    unsettled = np.ones(len(pairs), bool)
+    dropped_from_pair = np.empty(len(first), object)
+    unsettled = np.ones(len(first), bool)
     while unsettled.any():
         members = np.concatenate([first[unsettled], second[unsettled]])
-        pair_count = np.bincount(members, minlength=len(position))
+        pair_count = np.bincount(members, minlength=information.shape[1])
         first_loses = first_member_loses(lead_of_first, pair_count[first], pair_count[second])
         marked = np.where(first_loses, first, second)[unsettled]
         loser = marked[pair_count[marked].argmax()]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtrc
 from scipy.stats import rankdata
 
 from ..stats.association import codes, correlation, is_nominal, with_last_column
+from ..stats.coded import Table
 from .basis import Basis
 from .curves import flexible_basis
 from .regression import LogisticRisk
@@ -37,7 +37,7 @@ class RidgeLogistic(LogisticRisk):
         self.use = use
         self.flags = flags
 
-    def _basis(self, X: pd.DataFrame, y: np.ndarray) -> Basis:
+    def _basis(self, X: Table, y: np.ndarray) -> Basis:
         if self.use == "all":
             return flexible_basis(X, self.flags)
         if self.use == "none":
@@ -49,7 +49,7 @@ class RidgeLogistic(LogisticRisk):
         return flexible_basis(X, only=[position])
 
 
-def _strongest(X: pd.DataFrame, y: np.ndarray) -> int:
+def _strongest(X: Table, y: np.ndarray) -> int:
     """The position of the predictor with the smallest P value, by the score test of its ranks or its levels."""
     ranks = rankdata(codes(X), axis=0)
     r, freedom = correlation(np.column_stack([ranks, y]), np.append(is_nominal(X), False))
@@ -79,5 +79,5 @@ class LassoLogistic(LogisticRisk):
     def __init__(self, flags: int = 0) -> None:
         self.flags = flags
 
-    def _basis(self, X: pd.DataFrame, y: np.ndarray) -> Basis:
+    def _basis(self, X: Table, y: np.ndarray) -> Basis:
         return flexible_basis(X, self.flags)

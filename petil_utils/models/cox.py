@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 
 from ..stats.association import codes
 from ..stats.cox import Cox, RiskSets
-from .base import as_frame
+from .base import as_coded
 from .basis import Basis
 from .incidence import Incidence, WithCalls
 from .layers import Chain, Linear, in_blocks
@@ -62,7 +62,7 @@ class CoxRisk(BaseEstimator):
 
     def fit(self, X: Any, years: np.ndarray, status: np.ndarray, intervals: bool = False) -> CoxRisk:
         """``status`` is 0 for censored, 1 for the event and 2 for a competing event."""
-        X = as_frame(self, X, reset=True)
+        X = as_coded(self, X, reset=True)
         if self.terms is None:
             status = np.where(years <= self.horizons[-1], status, 0)
         if not np.any(status == 1):
@@ -95,7 +95,7 @@ class CoxRisk(BaseEstimator):
 
     def predict_risk(self, X: Any) -> np.ndarray:
         """(patient, horizon)."""
-        values = codes(as_frame(self, X, reset=False))
+        values = codes(as_coded(self, X, reset=False))
         return Chain(self.model_.layers[:-1])(values)
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from ..stats.association import codes, is_nominal, level_counts
+from ..stats.coded import Table
 from .basis import Basis, Block
+from .memory import remembered
 from .term_layers import Levels, Segments
 
 TREND, BEND, GAP = range(3)  # the kinds of column, each with a penalty of its own
@@ -23,7 +24,7 @@ TAILS = (0.006, 0.05)  # but no less or more than these shares of them
 ALIKE = 0.95  # a number that is this well correlated with its normal scores is not skewed
 
 
-def flexible_basis(X: pd.DataFrame, flags: int = 0, only: Sequence[int] | None = None) -> Basis:
+def flexible_basis(X: Table, flags: int = 0, only: Sequence[int] | None = None) -> Basis:
     """A term for each column that varies, or ``only`` for those at some positions.
 
     The last ``flags`` columns say whether a predictor was missing.
@@ -36,22 +37,25 @@ def flexible_basis(X: pd.DataFrame, flags: int = 0, only: Sequence[int] | None =
     bends = min(MOST_BENDS, ALL_BENDS // max(len(only), 1))
     blocks = []
     for source in only:
-        column = values[:, source]
-        seen = np.unique(column)
-        if len(seen) == 1:
-            continue
-        if source >= X.shape[1] - flags:
-            blocks.append(Block(Levels(source, seen[1:]), np.array([[2.0]]), [GAP]))
-        elif nominal[source]:
-            blocks.append(Block(Levels(source, seen), 2 * np.eye(len(seen)), [TREND] * len(seen)))
-        elif len(seen) == 2:
-            ends = seen if ordinal[source] else _few_knots(column)
-            blocks.append(Block(Segments(source, ends), np.array([[2 / np.ptp(np.clip(seen, *ends))]]), [TREND]))
-        else:
-            blocks.append(
-                _curve(Segments(source, _knots(column, seen, ordinal[source])), values, ordinal[source], bends)
-            )
+        is_flag = source >= X.shape[1] - flags
+        blocks += _terms_of(values[:, source], source, is_flag, nominal[source], ordinal[source], bends)
     return Basis(blocks, values)
+
+
+@remembered(most=4_000)
+def _terms_of(x: np.ndarray, source: int, is_flag: bool, nominal: bool, ordinal: bool, bends: int) -> list[Block]:
+    """One column's term, or none if it is constant."""
+    seen = np.unique(x)
+    if len(seen) == 1:
+        return []
+    if is_flag:
+        return [Block(Levels(source, seen[1:]), np.array([[2.0]]), [GAP])]
+    if nominal:
+        return [Block(Levels(source, seen), 2 * np.eye(len(seen)), [TREND] * len(seen))]
+    if len(seen) == 2:
+        ends = seen if ordinal else _few_knots(x)
+        return [Block(Segments(source, ends), np.array([[2 / np.ptp(np.clip(seen, *ends))]]), [TREND])]
+    return [_curve(Segments(source, _knots(x, seen, ordinal)), x, ordinal, bends)]
 
 
 def _knots(x: np.ndarray, seen: np.ndarray, ordinal: bool) -> np.ndarray:
@@ -85,19 +89,19 @@ def _rounded(knots: np.ndarray) -> np.ndarray:
     return np.array([round(float(knot), int(places)) for knot, places in zip(knots, decimals)])
 
 
-def _curve(segments: Segments, values: np.ndarray, ordinal: bool, bends: int) -> Block:
+def _curve(segments: Segments, x: np.ndarray, ordinal: bool, bends: int) -> Block:
     """A penalised linear spline. Each fitted column is one shape, given by its slope in each segment.
 
     The trends are the straight line and, if the number is skewed, the line in its normal scores, which is much like a
     logarithm. The bends are the smoothest shapes that the trends leave out.
     """
-    covariance = np.atleast_2d(np.cov(segments(values), rowvar=False))
+    covariance = np.atleast_2d(np.cov(Segments(0, segments.knots)(x[:, None]), rowvar=False))
 
     def standardised(slopes: np.ndarray) -> np.ndarray:
         return slopes / np.sqrt(slopes @ covariance @ slopes)
 
     straight = standardised(np.ones(len(covariance)))
-    scores = _normal_scores(segments.knots, values[:, segments.source])
+    scores = _normal_scores(segments.knots, x)
     by_rank = standardised(np.diff(scores) / np.diff(segments.knots))
     trends = straight[:, None]
     if not ordinal and straight @ covariance @ by_rank < ALIKE:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from ..stats.association import codes, is_nominal, level_counts, values_seen
-from .base import as_frame
+from ..stats.coded import CodedTable, Table
+from .base import as_coded
 from .layers import Design
 
 
-def fit_design(X: pd.DataFrame, scaler: str, indicators: np.ndarray | None = None) -> Design:
+def fit_design(X: Table, scaler: str, indicators: np.ndarray | None = None) -> Design:
     """Expand nominal columns into indicators of the levels seen, and learn a scaling.
 
     ``scaler`` is 'none', 'standard', 'maxabs' or 'robust'. The last takes logarithms of skewed numbers,
@@ -125,11 +125,13 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Encoder:
         """Learn the levels and the scaling from ``X``. ``y`` is ignored."""
-        X = as_frame(self, X, reset=True)
+        X = as_coded(self, X, reset=True)
         self.design_ = fit_design(X, self.scaler)
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any) -> Any:
         """The (patient, model column) matrix, scaled as the training rows were."""
-        values = codes(as_frame(self, X, reset=False))
-        return self.design_(values)
+        Z = self.design_(codes(as_coded(self, X, reset=False)))
+        if isinstance(X, CodedTable):
+            return CodedTable.of_numbers(Z)
+        return Z

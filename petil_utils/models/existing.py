@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..stats.association import codes
+from ..stats.coded import Table
 from .incidence import Incidence, WithCalls
 from .layers import Chain, Layer, Sigmoid, linear
 from .term_layers import Number, Terms
@@ -18,10 +18,10 @@ from .terms import Term, code_terms, column_names
 class _Unfitted:
     """Only its calls are learned: a patient is positive above the mean risk of the training patients."""
 
-    def _risks(self, X: pd.DataFrame) -> list[Layer]:
+    def _risks(self, X: Table) -> list[Layer]:
         raise NotImplementedError
 
-    def fit(self, X: pd.DataFrame, years: Any = None, status: Any = None) -> _Unfitted:
+    def fit(self, X: Table, years: Any = None, status: Any = None) -> _Unfitted:
         layers = self._risks(X)
         average = Chain(layers)(codes(X)).mean(axis=0)
         self.model_ = Chain([*layers, WithCalls(average + 1e-9)])
@@ -34,7 +34,7 @@ class ExistingRisk(_Unfitted):
     def __init__(self, columns: Sequence[str]) -> None:
         self.columns = columns
 
-    def _risks(self, X: pd.DataFrame) -> list[Layer]:
+    def _risks(self, X: Table) -> list[Layer]:
         return [Terms([Number(X.columns.get_loc(name), 0.0, 1.0) for name in self.columns])]
 
 
@@ -56,7 +56,7 @@ class PublishedEquation(_Unfitted):
         self.intercept = intercept
         self.survival = survival
 
-    def _risks(self, X: pd.DataFrame) -> list[Layer]:
+    def _risks(self, X: Table) -> list[Layer]:
         coded = code_terms(self.terms, X, every_level=True)
         coef = np.array([self.coefficients[name] for name in column_names(coded)])
         to_risk: Layer = Sigmoid()

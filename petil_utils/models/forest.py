@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ..kernels.trees import VALUE, grow, rank_columns
 from ..stats.association import codes
-from .base import RiskClassifier, as_frame, binary_target, draw_seed, row_weights
+from .base import RiskClassifier, as_coded, binary_target, draw_seed, row_weights
 from .design import fit_design
-from .kernels.trees import VALUE, grow, rank_columns
 from .layers import Trees, risk_and_call
 
 UNLIMITED_DEPTH = 10_000
@@ -95,7 +95,7 @@ class FastForest(RiskClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: np.ndarray | None = None) -> FastForest:
         """Grow the trees. ``X`` must be complete, and rows are drawn in proportion to their weight."""
-        X = as_frame(self, X, reset=True)
+        X = as_coded(self, X, reset=True)
         y = binary_target(self, X, y)
         weight = row_weights(sample_weight, y)
         design = fit_design(X, "none")

@@ -167,7 +167,7 @@ class Trees:
     roots: np.ndarray
 
     def __call__(self, Z: np.ndarray) -> np.ndarray:
-        from .kernels.trees import descend  # Numba is slow to import
+        from ..kernels.trees import descend  # Numba is slow to import
 
         total = descend(self.nodes, self.roots, np.ascontiguousarray(Z))
         return total[:, None]

@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from ..kernels.trees import LEFT, VALUE, descend, grow, rank_columns
 from .folds import subsample
 from .forest import grow_forest
-from .kernels.trees import LEFT, VALUE, descend, grow, rank_columns
 from .layers import Kernel, Layer, Neighbours, Trees, neighbour_votes, rbf, squared_distances
 from .svm import as_layer, fit_kernel, total_variance
 

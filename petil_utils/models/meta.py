@@ -15,9 +15,10 @@ from scipy.spatial.distance import pdist
 from scipy.special import logit
 
 from ..stats.association import codes, discretise, normalised_mutual_information, with_last_column
+from ..stats.coded import Table
 from ..stats.logistic import fit_logistic, fit_rising_sigmoid, with_intercept
 from ..stats.metrics import auc
-from .base import RiskClassifier, as_frame, binary_target, draw_seed, row_weights
+from .base import RiskClassifier, as_coded, binary_target, draw_seed, row_weights
 from .design import fit_design
 from .folds import stratified_folds, subsample
 from .layers import Above, Beside, Chain, Layer, Linear, Sigmoid, linear, rbf, squared_distances
@@ -34,9 +35,7 @@ STACK_C = 0.1
 STACK_GAMMA = 0.1
 
 
-def filter_predictors(
-    X: pd.DataFrame, y: np.ndarray, weight: np.ndarray, redundancy: str, relevance: float
-) -> np.ndarray:
+def filter_predictors(X: Table, y: np.ndarray, weight: np.ndarray, redundancy: str, relevance: float) -> np.ndarray:
     """The most relevant column of each cluster, unless it is irrelevant. The best is always kept."""
     information = normalised_mutual_information(np.column_stack([discretise(X), y]), weight)
     with_outcome = with_last_column(information)
@@ -145,13 +144,13 @@ class MetaClassifier(RiskClassifier):
         """
         if self.rank_by not in ("auc", "f1") or self.redundancy not in ("similar", "published"):
             raise ValueError("rank_by must be 'auc' or 'f1', and redundancy 'similar' or 'published'.")
-        X = as_frame(self, X, reset=True)
+        X = as_coded(self, X, reset=True)
         y = binary_target(self, X, y)
         seed = draw_seed(self.random_state)
         weight = row_weights(sample_weight, y)
 
         used = np.flatnonzero(weight)
-        X = X.iloc[used]
+        X = X.take(used)
         y = y[used]
         weight = weight[used] / weight[used].mean()
         if np.bincount(y, minlength=2).min() < 2:
@@ -160,7 +159,7 @@ class MetaClassifier(RiskClassifier):
             groups = np.asarray(groups)[used]
 
         kept = filter_predictors(X, y, weight, self.redundancy, self.relevance)
-        design = fit_design(X.iloc[:, kept], "robust")
+        design = fit_design(X.take(kept, axis=1), "robust")
         design.source = kept[design.source]  # so that it reads from the whole table
         problem = self._oversampled_problem(design(codes(X)), y, weight, groups, seed)
 

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import logit
 
 from ..stats.association import codes
+from ..stats.coded import Table
 from ..stats.firth import finite_fit, is_separated
 from ..stats.logistic import Logistic
 from ..stats.newton import Likelihood, maximum_likelihood
 from ..stats.penalties import FREE, Shrunk, best_lasso, most_likely_ridge, unpenalised_part
-from .base import RiskClassifier, as_frame, binary_target, row_weights
+from .base import RiskClassifier, as_coded, binary_target, row_weights
 from .basis import Basis
 from .curves import flexible_basis
 from .layers import Layer, Sigmoid, linear, risk_and_call
@@ -37,7 +37,7 @@ class Equation(NamedTuple):
     uncertainty: Uncertainty | None = None  # if intervals were asked for
 
 
-def basis_for(X: pd.DataFrame, terms: Sequence[Term] | Terms | None, penalty: str, flags: int) -> Basis:
+def basis_for(X: Table, terms: Sequence[Term] | Terms | None, penalty: str, flags: int) -> Basis:
     """The terms given, or else a penalised curve for every predictor. An earlier fit's ``Terms`` keep their knots."""
     if terms is None:
         return flexible_basis(X, flags)
@@ -121,7 +121,7 @@ class LogisticRisk(RiskClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: np.ndarray | None = None, intervals: bool = False) -> LogisticRisk:
         """Learn the knots, any penalty, the coefficients and what ``intervals`` need. ``X`` must be complete."""
-        X = as_frame(self, X, reset=True)
+        X = as_coded(self, X, reset=True)
         y = binary_target(self, X, y)
         weight = row_weights(sample_weight, y)
 
@@ -134,5 +134,5 @@ class LogisticRisk(RiskClassifier):
         self.model_ = risk_and_call(log_odds, [Sigmoid()], cut)
         return self
 
-    def _basis(self, X: pd.DataFrame, y: np.ndarray) -> Basis:
+    def _basis(self, X: Table, y: np.ndarray) -> Basis:
         return basis_for(X, self.terms, self.penalty, self.flags)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from ..kernels.trees import rank_columns
 from ..stats.association import codes
-from .base import Selector, as_frame, binary_target, draw_seed
+from ..stats.coded import Table
+from .base import Selector, as_coded, binary_target, draw_seed
 from .design import fit_design
 from .folds import Folds, stratified_folds
 from .forest import grow_forest
-from .kernels.trees import rank_columns
+
+UNTRIED = 0.6  # what a fold's accuracy is guessed to be. It decides only the order of the work
 
 
 class ForwardSelector(Selector):
@@ -33,8 +37,9 @@ class ForwardSelector(Selector):
         A number of stratified folds, or a splitter.
     min_gain : float, default 0.01
         The least gain in mean accuracy for which a feature is added.
-    curve_length : int, default 20
-        How far to draw the curve past the stopping point. The selection is the same for any.
+    curve_length : int or None, default 20
+        How far to draw the curve past the stopping point. None draws none, and is quicker. The
+        selection is the same for any.
     random_state : int, RandomState or None, default None
         Seeds the folds and the default forest.
 
@@ -65,7 +70,7 @@ class ForwardSelector(Selector):
         n_estimators: int = 200,
         cv: Any = 10,
         min_gain: float = 0.01,
-        curve_length: int = 20,
+        curve_length: int | None = 20,
         random_state: Any = None,
     ) -> None:
         self.forest = forest
@@ -80,79 +85,103 @@ class ForwardSelector(Selector):
 
         Rows with the same value of ``groups`` stay in the same fold.
         """
-        X = as_frame(self, X, reset=True)
+        X = as_coded(self, X, reset=True)
         y = binary_target(self, X, y)
         seed = draw_seed(self.random_state)
         fold_seed = seed if self.random_state is None else self.random_state
         folds = stratified_folds(self.cv, y, groups, fold_seed)
         forests = _FoldForests(X, y, folds, self.forest, self.n_estimators, seed)
 
-        importances = forests.cross_validate(np.arange(X.shape[1])).importances
+        importances = np.array([forests.fit(fold, range(X.shape[1])).importance for fold in range(len(folds))])
         ranking = np.argsort(-importances.mean(axis=0), kind="stable")
-        curve, kept_count = self._add_features(forests, ranking)
+        curve = _Curve(forests, ranking)
+        kept_count = 1
+        while kept_count < len(ranking) and curve.gains(kept_count + 1, self.min_gain):
+            kept_count += 1
 
         self.importances_ = pd.DataFrame(importances[:, ranking], columns=X.columns[ranking])
-        self.accuracy_ = pd.DataFrame(np.transpose(curve), columns=range(1, len(curve) + 1))
-        self.running_max_ = self.accuracy_.cummax(axis=1)
+        if self.curve_length is not None:
+            self.accuracy_ = curve.up_to(min(max(self.curve_length, kept_count + 1), len(ranking)))
+            self.running_max_ = self.accuracy_.cummax(axis=1)
         self.kept_ = ranking[:kept_count]
         self.selected_ = X.columns[self.kept_].tolist()
         return self
 
-    def _add_features(self, forests: _FoldForests, ranking: np.ndarray) -> tuple[list[np.ndarray], int]:
-        """The folds' accuracies with one feature, two and so on, and the number of features to keep."""
-        curve = []
-        kept_count = len(ranking)
-        stopped = False
-        for count in range(1, len(ranking) + 1):
-            if stopped and count > self.curve_length:
+
+class _Curve:
+    """Each fold's accuracy with the leading features. A forest is fitted only when its accuracy is asked for."""
+
+    def __init__(self, forests: _FoldForests, ranking: np.ndarray) -> None:
+        self.forests = forests
+        self.ranking = ranking
+        self.known: list[dict[int, float]] = [{} for _ in forests.folds]  # by the number of features
+
+    def accuracy(self, fold: int, count: int) -> float:
+        if count not in self.known[fold]:
+            self.known[fold][count] = self.forests.fit(fold, self.ranking[:count]).accuracy
+        return self.known[fold][count]
+
+    def up_to(self, longest: int) -> pd.DataFrame:
+        folds = range(len(self.known))
+        counts = range(1, longest + 1)
+        return pd.DataFrame([[self.accuracy(fold, count) for count in counts] for fold in folds], columns=counts)
+
+    def gains(self, count: int, least: float) -> bool:
+        """Whether this many features raise the mean over folds of the best accuracy so far by at ``least`` so much.
+
+        No fold's best can fall, so the answer is known as soon as some of the folds have gained enough.
+        """
+        needed = (least - 1e-12) * len(self.known)
+        for fold in sorted(range(len(self.known)), key=self._best_known):  # those with most room first
+            if needed <= 0:
                 break
-            curve.append(forests.cross_validate(ranking[:count]).accuracies)
-            if count > 1 and not stopped and _last_gain(curve) < self.min_gain - 1e-12:
-                kept_count = count - 1
-                stopped = True
-        return curve, kept_count
+            needed -= self._gain(fold, count)
+        return needed <= 0
+
+    def _best_known(self, fold: int) -> float:
+        return max(self.known[fold].values(), default=UNTRIED)
+
+    def _gain(self, fold: int, count: int) -> float:
+        """By how much a fold does better with this many features than with any fewer."""
+        gain = self.accuracy(fold, count)
+        for fewer in sorted(range(1, count), key=lambda each: each not in self.known[fold]):
+            gain = min(gain, self.accuracy(fold, count) - self.accuracy(fold, fewer))
+            if gain <= 0:
+                return 0.0
+        return gain
 
 
-def _last_gain(curve: list[np.ndarray]) -> float:
-    """What the latest feature added to the mean over folds of the best accuracy so far."""
-    mean_best = np.maximum.accumulate(curve).mean(axis=1)
-    return mean_best[-1] - mean_best[-2]
-
-
-class _FoldResults(NamedTuple):
-    importances: np.ndarray  # (fold, feature)
-    accuracies: np.ndarray  # on each fold's held-out rows
+class _Result(NamedTuple):
+    importance: np.ndarray  # of each feature
+    accuracy: float  # on the held-out rows
 
 
 class _FoldForests:
     """Fits a forest in every fold, on any set of features. The table is encoded and ranked only once."""
 
-    def __init__(self, X: pd.DataFrame, y: np.ndarray, folds: Folds, forest: Any, trees: int, seed: int) -> None:
+    def __init__(self, X: Table, y: np.ndarray, folds: Folds, forest: Any, trees: int, seed: int) -> None:
         self.design = fit_design(X, "none")
         self.Z = self.design(codes(X))
         self.bins, self.limits = rank_columns(self.Z)
+        self.columns_of = [np.flatnonzero(self.design.source == feature) for feature in range(X.shape[1])]
         self.y = y
         self.folds = folds
         self.forest = forest
         self.trees = trees
         self.seed = seed
 
-    def cross_validate(self, features: np.ndarray) -> _FoldResults:
-        """Importance and accuracy with the features at these positions."""
-        columns = np.concatenate([np.flatnonzero(self.design.source == feature) for feature in features])
-        ranked = (self.bins[columns], self.limits[columns])
-        importances = []
-        accuracies = []
-        for fold, (train, holdout) in enumerate(self.folds):
-            held_out = self.Z[holdout][:, columns]
-            if self.forest is None:
-                weight = np.bincount(train, minlength=len(self.y)).astype(float)
-                trees, importance = grow_forest(ranked, self.y, weight, self.trees, self.seed + fold)
-                called = trees(held_out).ravel() > 0.5 + 1e-9  # a tied vote is negative, whatever the rounding
-            else:
-                forest = clone(self.forest).fit(self.Z[train][:, columns], self.y[train])
-                importance = forest.feature_importances_
-                called = forest.predict(held_out)
-            importances.append(np.bincount(self.design.source[columns], weights=importance))
-            accuracies.append(np.mean(called == self.y[holdout]))
-        return _FoldResults(np.array(importances), np.array(accuracies))
+    def fit(self, fold: int, features: Iterable[int]) -> _Result:
+        """One fold's forest on the features at these positions."""
+        train, holdout = self.folds[fold]
+        columns = np.concatenate([self.columns_of[feature] for feature in features])
+        held_out = self.Z[holdout][:, columns]
+        if self.forest is None:
+            ranked = (self.bins[columns], self.limits[columns])
+            weight = np.bincount(train, minlength=len(self.y)).astype(float)
+            trees, importance = grow_forest(ranked, self.y, weight, self.trees, self.seed + fold)
+            called = trees(held_out).ravel() > 0.5 + 1e-9  # a tied vote is negative, whatever the rounding
+        else:
+            forest = clone(self.forest).fit(self.Z[train][:, columns], self.y[train])
+            importance = forest.feature_importances_
+            called = forest.predict(held_out)
+        return _Result(np.bincount(self.design.source[columns], weights=importance), np.mean(called == self.y[holdout]))

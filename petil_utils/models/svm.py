@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..kernels.smo import solve, tally
 from ..stats.association import codes
-from .base import BinaryClassifier, as_frame, binary_target
+from .base import BinaryClassifier, as_coded, binary_target
 from .folds import Folds, stratified_folds, subsample
-from .kernels.smo import solve, tally
 from .layers import Kernel, rbf, squared_distances
 
 
@@ -82,7 +82,7 @@ class KernelSVM(BinaryClassifier):
 
     def fit(self, X: Any, y: Any) -> KernelSVM:
         """Find the support vectors."""
-        Z = codes(as_frame(self, X, reset=True))
+        Z = codes(as_coded(self, X, reset=True))
         y = binary_target(self, Z, y)
         gamma = self.gamma or 1 / total_variance(Z)
 
@@ -95,7 +95,7 @@ class KernelSVM(BinaryClassifier):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Each row's margin, which is above zero on the side of the second of ``classes_``."""
-        Z = codes(as_frame(self, X, reset=False))
+        Z = codes(as_coded(self, X, reset=False))
         return self.margin_(Z).ravel()
 
     def predict(self, X: Any) -> np.ndarray:
@@ -170,7 +170,7 @@ class SVMGridSearch(KernelSVM):
 
         Rows with the same value of ``groups`` stay in the same fold.
         """
-        Z = codes(as_frame(self, X, reset=True))
+        Z = codes(as_coded(self, X, reset=True))
         y01 = binary_target(self, Z, y)
         default_Cs, default_gammas = log_grid(Z)
         self.Cs_ = _grid_values(self.Cs, default_Cs)

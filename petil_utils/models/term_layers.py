@@ -19,7 +19,7 @@ class Number:
     high: float = np.inf
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return np.clip(values[:, [self.source]], self.low, self.high)
+        return np.clip(values[:, self.source, None], self.low, self.high)
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Segments:
     knots: np.ndarray
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return np.clip(values[:, [self.source]], self.knots[:-1], self.knots[1:])
+        return np.minimum(np.maximum(values[:, self.source, None], self.knots[:-1]), self.knots[1:])
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Levels:
     levels: np.ndarray
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        category = values[:, [self.source]]
+        category = values[:, self.source, None]
         return np.where(np.isnan(category), np.nan, category == self.levels)
 
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..stats.association import codes
+from ..stats.coded import CodedTable, Table
 from ..stats.penalties import FREE
 from ..stats.splines import USUAL_KNOTS, default_knots
 from .basis import Basis, Block, spreads
@@ -106,7 +106,7 @@ class Coded(NamedTuple):
         return self.widths or (len(self.names),)
 
 
-def code_terms(terms: Sequence[Term], X: pd.DataFrame, every_level: bool = False) -> list[Coded]:
+def code_terms(terms: Sequence[Term], X: Table, every_level: bool = False) -> list[Coded]:
     """Learn the knots and the levels from the values in ``X``, which may have gaps.
 
     A level that nobody has gets no column, unless ``every_level`` is true.
@@ -117,12 +117,14 @@ def code_terms(terms: Sequence[Term], X: pd.DataFrame, every_level: bool = False
         if term.form == "interaction":
             coded.append(_interaction(term, main[term.variable], main[term.other]))
             continue
-        column = X[term.variable].dropna()
         source = X.columns.get_loc(term.variable)
-        if column.dtype == "category" and term.form == "plain":
-            main[term.variable] = _category(term, column, source, every_level)
+        column = CodedTable.of(X.take([source], axis=1))
+        known = column.values[~np.isnan(column.values)]
+        (dtype,) = column.dtypes
+        if isinstance(dtype, pd.CategoricalDtype) and term.form == "plain":
+            main[term.variable] = _category(term, known, list(dtype.categories), source, every_level)
         else:
-            main[term.variable] = _number(term, codes(column.to_frame()).ravel(), source)
+            main[term.variable] = _number(term, known, source)
         coded.append(main[term.variable])
     return coded
 
@@ -132,11 +134,10 @@ def _interaction(term: Term, first: Coded, second: Coded) -> Coded:
     return Coded(term, Product(first.layer, second.layer), names, (*first.shape, *second.shape))
 
 
-def _category(term: Term, column: pd.Series, source: int, every_level: bool) -> Coded:
-    levels = list(column.cat.categories)
+def _category(term: Term, x: np.ndarray, levels: list[str], source: int, every_level: bool) -> Coded:
     kept = list(range(len(levels)))
     if not every_level:
-        kept = np.unique(column.cat.codes).tolist()
+        kept = np.unique(x).astype(int).tolist()
     reference = next((code for code in kept if levels[code] == term.reference), min(kept, default=0))
     others = [code for code in kept if code != reference]
     names = [f"{term.variable}={levels[code]}" for code in others]

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
+from ..stats.coded import CodedTable
 from ..stats.logistic import fit_rising_sigmoid
 from ..stats.metrics import log_odds, mcc
-from .base import BinaryClassifier, as_frame, binary_target
+from .base import BinaryClassifier, as_coded, binary_target
 from .folds import stratified_folds
 from .svm import SVMGridSearch
 
@@ -101,23 +101,24 @@ class MCCThreshold(BinaryClassifier):
         self.slope_, self.intercept_ = fit_rising_sigmoid(self.margins_, outcomes, np.ones(len(outcomes)))
 
         curve = mcc_curve(self.margins_, outcomes)
-        curve["threshold"] = self.risk(curve["cut"])
-        tied = curve[curve["mcc"] >= curve["mcc"].max() - 1e-12]
-        distance_from_prevalence = (tied["threshold"] - outcomes.mean()).abs()
-        best = tied.loc[distance_from_prevalence.idxmin()]
+        cuts, mccs = curve.to_numpy().T
+        thresholds = self.risk(cuts)
+        tied = np.flatnonzero(mccs >= mccs.max() - 1e-12)
+        best = tied[np.abs(thresholds[tied] - outcomes.mean()).argmin()]
 
+        curve["threshold"] = thresholds
         self.curve_ = curve
-        self.cut_ = float(best["cut"])
-        self.mcc_ = float(best["mcc"])
-        self.threshold_ = float(best["threshold"])
+        self.cut_ = float(cuts[best])
+        self.mcc_ = float(mccs[best])
+        self.threshold_ = float(thresholds[best])
         return self
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """``X`` for the inner classifier: a table as it was given, and anything else as an array."""
-        frame = as_frame(self, X, reset=reset)
-        if isinstance(X, pd.DataFrame):
+        coded = as_coded(self, X, reset=reset)
+        if isinstance(X, pd.DataFrame | CodedTable):
             return X
-        return frame.to_numpy()
+        return coded.values
 
     def _fit_estimator(self, X: Any, y: np.ndarray, groups: np.ndarray | None) -> Any:
         estimator = SVMGridSearch() if self.estimator is None else clone(self.estimator)
@@ -133,8 +134,8 @@ class MCCThreshold(BinaryClassifier):
         for train, holdout in stratified_folds(self.cv, y, groups, self.random_state):
             if y[train].min() == y[train].max():  # nothing can be fitted to one class
                 continue
-            fitted = clone(tuned).fit(_safe_indexing(X, train), y[train])
-            margins.append(_margin(fitted, _safe_indexing(X, holdout)))
+            fitted = clone(tuned).fit(X.take(train, axis=0), y[train])
+            margins.append(_margin(fitted, X.take(holdout, axis=0)))
             outcomes.append(y[holdout])
         return np.concatenate(margins), np.concatenate(outcomes)
 

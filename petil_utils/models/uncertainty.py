@@ -68,7 +68,7 @@ def _of_baseline(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each horizon's centre and least variance, as ``survfit`` has them."""
     at = cox.moments(coef)
-    means = cox.sets.totals(at.relative[:, None] * columns) / at.total[:, None]
+    means = at.mean_of(columns)
     counted = cox.sets.times[cox.sets.step] <= horizons[:, None]
     hazards = counted / at.total
     shares = hazards / np.maximum(hazards.sum(axis=1, keepdims=True), 1e-300)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import base64
 import html
-import io
 import json
 import math
 import re
@@ -23,19 +22,17 @@ import seaborn as sns
 from IPython.display import publish_display_data
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from PIL import Image
 
 from ..appraisal import Appraisal
 from ..disclosure import WITHHELD, adopt, rule
 from ..errors import InputError
 from ..run_context import RunContext
 from ..stats.metrics import Metric
-from . import anchors
+from . import anchors, drawing
 from .chapters import declaration, released
 from .words import SIMULATED, listing
 
 WIDTH = 7.5  # inches, a journal's full page
-DPI = 300
 PALETTE = ["#0173b2", "#882255", "#029e73", "#cc78bc", "#999933", "#56b4e9", "#332288", "#555555"]
 WITH_OUTCOME = "#d55e00"  # orange is for patients who had the outcome, and for nothing else
 BY_OUTCOME = [PALETTE[0], WITH_OUTCOME]  # those without it, and those with it
@@ -58,6 +55,7 @@ STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "axes.titley": 1.0,  # or every title would measure its axes again at every draw
     "axes.titlesize": 9,
     "axes.labelsize": 8.5,
     "xtick.labelsize": 8,
@@ -178,45 +176,14 @@ def figure(name: str, fig: Figure, caption: str) -> None:
     item = _numbered("Figure", name, caption)
     if _page.simulated:
         fig.suptitle("Simulated data", x=0.995, ha="right", size=7, color="0.45")
-    fig.set_dpi(DPI)
-    image = _drawn(fig)
-    fig.set_layout_engine("none")
-    if _make_room(fig):
-        image = _drawn(fig)
+    image = drawing.laid_out(fig)
     if _page.export:
         item["words"] = sorted({text.get_text() for text in fig.findobj(Text)})  # to be scanned for ids
-        image.save(_page.export / f"{item['name']}.png", dpi=(DPI, DPI), compress_level=3)
-        fig.savefig(_page.export / f"{item['name']}.pdf", metadata={"CreationDate": None})
+        drawing.save(fig, image, _page.export, item["name"])
 
-    small = io.BytesIO()
-    image.reduce(2).quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "png")
-    data = {"image/png": base64.b64encode(small.getvalue()).decode(), "text/plain": f"Figure {item['number']}"}
+    data = {"image/png": base64.b64encode(drawing.thumbnail(image)).decode(), "text/plain": f"Figure {item['number']}"}
     publish_display_data(data, {"petil": item, "image/png": {"width": image.width // 3}})
     _publish(_caption(item), {"kind": "skip"})
-
-
-def _make_room(fig: Figure) -> bool:
-    """Shrink any title, label or legend that runs off a figure that has been laid out. Whether there was one."""
-    labels = [text for ax in fig.axes for text in (ax.title, ax.xaxis.label, ax.yaxis.label) if ax.axison]
-    shrunk = False
-    for artist in [*labels, *fig.texts, *fig.legends]:
-        box = artist.get_window_extent()
-        across = max(-box.x0, box.x1 - fig.bbox.width) / max(box.width, 1)
-        up = max(-box.y0, box.y1 - fig.bbox.height) / max(box.height, 1)
-        overflow = across if box.width > box.height else up
-        if overflow > 0.002 and box.width and box.height:
-            for text in artist.findobj(Text):
-                text.set_fontsize(float(text.get_fontsize()) * max(0.97 - 2.4 * overflow, 0.6))
-            shrunk = True
-    return shrunk
-
-
-def _drawn(fig: Figure) -> Image.Image:
-    pixels = io.BytesIO()
-    fig.savefig(pixels, format="rgba", dpi=DPI)
-    width = int(fig.get_figwidth() * DPI + 1e-6)
-    height = pixels.tell() // 4 // width
-    return Image.frombytes("RGBA", (width, height), pixels.getvalue()).convert("RGB")
 
 
 def panels(count: int = 1, columns: int = 2, height: float = 3.0, **options: Any) -> tuple[Figure, list[Any]]:

@@ -1,4 +1,4 @@
-"""Executing one notebook through papermill, in a kernel of this Python or in this very process, and tidying the result."""
+"""Executing one notebook through papermill, in a kernel or in this very process, and tidying the result."""
 
 from __future__ import annotations
 
@@ -68,7 +68,9 @@ def _through_papermill(source: Any, name: str, parameters: dict[str, Any], **how
     for cell in source.cells:
         cell.metadata.setdefault("tags", [])
     try:
-        notebook = papermill.execute_notebook(source, None, parameters, kernel_name="python3", progress_bar=False, **how)
+        notebook = papermill.execute_notebook(
+            source, None, parameters, kernel_name="python3", progress_bar=False, **how
+        )
     except PapermillExecutionError as error:
         if error.ename == InputError.__name__:
             raise InputError(error.evalue) from None

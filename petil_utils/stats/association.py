@@ -6,19 +6,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
+from .coded import CodedTable, Table
+
 TINY = 1e-300  # stands in for zero as a divisor
 
 
-def codes(X: pd.DataFrame) -> np.ndarray:
+def codes(X: Table) -> np.ndarray:
     """A table as floats: each category as its position among the levels, and missing cells as NaN."""
-    out = np.empty(X.shape, order="F")
-    for j, (_, column) in enumerate(X.items()):
-        values = column.array
-        if isinstance(values, pd.Categorical):
-            out[:, j] = np.where(values.codes < 0, np.nan, values.codes)
-        else:
-            out[:, j] = column.to_numpy(float, na_value=np.nan)
-    return out
+    if isinstance(X, CodedTable):
+        return X.values.copy(order="F")
+    return CodedTable.of(X).values
 
 
 def values_seen(values: np.ndarray) -> list[np.ndarray]:
@@ -26,7 +23,7 @@ def values_seen(values: np.ndarray) -> list[np.ndarray]:
     return [np.unique(column[~np.isnan(column)]) for column in values.T]
 
 
-def level_counts(X: pd.DataFrame) -> np.ndarray:
+def level_counts(X: Table) -> np.ndarray:
     """The number of levels of each column, or zero for a number."""
     counts = np.zeros(X.shape[1], int)
     for j, dtype in enumerate(X.dtypes):
@@ -35,12 +32,12 @@ def level_counts(X: pd.DataFrame) -> np.ndarray:
     return counts
 
 
-def is_ordered(X: pd.DataFrame) -> np.ndarray:
+def is_ordered(X: Table) -> np.ndarray:
     """Which columns are categories whose levels have an order."""
     return np.array([getattr(dtype, "ordered", False) for dtype in X.dtypes], bool)
 
 
-def is_nominal(X: pd.DataFrame) -> np.ndarray:
+def is_nominal(X: Table) -> np.ndarray:
     """Which columns have three or more levels in no order, so that their codes mean nothing."""
     return (level_counts(X) > 2) & ~is_ordered(X)
 
@@ -87,7 +84,7 @@ def correlation(values: np.ndarray, nominal: np.ndarray) -> tuple[np.ndarray, np
     return np.where(either_nominal, unsigned, pearson), freedom
 
 
-def discretise(X: pd.DataFrame) -> np.ndarray:
+def discretise(X: Table) -> np.ndarray:
     """Whole numbers from zero: categories as they are, and -1 for missing.
 
     Numbers go into three to ten quantile bins, of 100 rows or more where there are rows enough.

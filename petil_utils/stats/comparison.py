@@ -132,9 +132,9 @@ class Scores:
         """
         if len(self.scored) < len(self.everyone.y) and self.blocks:
             return 0.0
-        ranks = self._probed_ranks(model)
+        ranks = self._probed_ranks[model]
         if other:
-            ranks = ranks - self._probed_ranks(other)
+            ranks = ranks - self._probed_ranks[other]
         if not ranks.any():
             return 0.0
         folds_per_repeat = len(self.folds) / len(self.truth.folds)
@@ -144,10 +144,15 @@ class Scores:
             return counted * min(share, 1.0)
         return counted * min(JACKKNIFE_SHARE * share, MOST_INSTABILITY)
 
-    def _probed_ranks(self, model: str) -> np.ndarray:
-        """(fold, probe), centred."""
-        ranks = pd.DataFrame([fold.probes.get(model, []) for fold in self.folds]).rank(axis="columns").to_numpy()
-        return ranks - (ranks.shape[1] + 1) / 2
+    @cached_property
+    def _probed_ranks(self) -> dict[str, np.ndarray]:
+        """Each model's (fold, probe) ranks, centred."""
+        found = {}
+        for model in self.models:
+            risks = np.array([fold.probes.get(model, []) for fold in self.folds])
+            ranks = pd.DataFrame(risks).rank(axis="columns").to_numpy()
+            found[model] = ranks - (ranks.shape[1] + 1) / 2
+        return found
 
     def truth_for(self, model: str, other: str | None = None) -> Truth:
         """The outcomes as they score one model, or its difference from another."""

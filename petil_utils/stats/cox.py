@@ -7,6 +7,7 @@ imputation, and has no Firth's correction.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -17,35 +18,46 @@ class RiskSets:
 
     def __init__(self, time: np.ndarray, event: np.ndarray) -> None:
         self.event = event.astype(bool)
-        self.times, tied = np.unique(time[self.event], return_counts=True)
-        self.reached = np.searchsorted(self.times, time, "right")  # how many event times each row is at risk for
-        self.step = np.repeat(np.arange(len(tied)), tied)  # the time of each event, in order
-        self.gone = (np.arange(len(self.step)) - (tied.cumsum() - tied)[self.step]) / tied[self.step]
-        self._latest_first = np.argsort(-time, kind="stable")
-        self._at_risk = len(time) - np.searchsorted(np.sort(time), self.times)
-        self.events_in_order = np.flatnonzero(self.event)[np.argsort(time[self.event], kind="stable")]
-        self._starts = tied.cumsum() - tied
+        earliest_first = np.argsort(time)
+        ascending = time[earliest_first]
+        self.times, self._tied = np.unique(time[self.event], return_counts=True)
+        self.step = np.repeat(np.arange(len(self.times)), self._tied)  # the time of each event, in order
+        self._time = time
+        self._latest_first = earliest_first[::-1].copy()
+        self._at_risk = len(time) - np.searchsorted(ascending, self.times)
+        self._reached = np.empty(len(time), int)  # how many event times each row is at risk for
+        self._reached[earliest_first] = np.searchsorted(self.times, ascending, "right")
 
-    def totals(self, values: np.ndarray) -> np.ndarray:
-        """(event, column): the sums of a (row, column) matrix over each event's risk set."""
-        at_risk = values[self._latest_first].cumsum(axis=0)[self._at_risk - 1]
-        leaving = np.add.reduceat(values[self.events_in_order], self._starts)
-        return at_risk[self.step] - self.gone[:, None] * leaving[self.step]
+    @cached_property
+    def events_in_order(self) -> np.ndarray:
+        return np.flatnonzero(self.event)[np.argsort(self._time[self.event], kind="stable")]
+
+    def totals_and_means(self, relative: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of each event's risk set: the sum of the relative hazards, and the means of some columns weighted by them."""
+        from ..kernels.risk_sets import totals_and_means  # Numba is slow to import
+
+        columns = np.ascontiguousarray(columns, float)
+        relative = np.ascontiguousarray(relative, float)
+        return totals_and_means(columns, relative, self.event, self._latest_first, self._at_risk, self._tied)
+
+    def totals(self, relative: np.ndarray) -> np.ndarray:
+        totals, _ = self.totals_and_means(relative, np.empty((len(relative), 0)))
+        return totals
 
     def exposure(self, values: np.ndarray) -> np.ndarray:
         """For each row, the sum of one value per event, over the events at which it was at risk."""
-        by_time = np.bincount(self.step, values)
-        missed = np.bincount(self.step, values * self.gone)
-        return np.r_[0, by_time.cumsum()][self.reached] - self.event * np.r_[0, missed][self.reached]
+        from ..kernels.risk_sets import exposure
+
+        return exposure(values, self.event, self._reached, self._tied)
 
     def mean_over_ties(self, values: np.ndarray) -> np.ndarray:
         """(event, column), with events of one time given their mean."""
-        sums = np.add.reduceat(values, self._starts)
-        return (sums / np.bincount(self.step)[:, None])[self.step]
+        sums = np.add.reduceat(values, self._tied.cumsum() - self._tied)
+        return (sums / self._tied[:, None])[self.step]
 
     def baseline(self, relative: np.ndarray) -> np.ndarray:
         """The hazard at each of ``times`` for a relative risk of one."""
-        return np.bincount(self.step, 1 / self.totals(relative[:, None]).ravel())
+        return np.bincount(self.step, 1 / self.totals(relative))
 
 
 @dataclass(repr=False)
@@ -73,14 +85,12 @@ class Cox:
 
     def loss(self, coef: np.ndarray) -> float:
         eta = self._log_relative(coef)
-        return np.log(self.sets.totals(np.exp(eta)[:, None])).sum() - eta[self.sets.event].sum()
+        return np.log(self.sets.totals(np.exp(eta))).sum() - eta @ self.sets.event
 
     def moments(self, coef: np.ndarray) -> Moments:
         """What the risk sets look like under these coefficients."""
-        relative = np.exp(self._log_relative(coef))[:, None]
-        total = self.sets.totals(relative)
-        means = self.sets.totals(relative * self.Z) / total
-        return Moments(self.sets, relative.ravel(), total.ravel(), means)
+        relative = np.exp(self._log_relative(coef))
+        return Moments(self.sets, relative, *self.sets.totals_and_means(relative, self.Z))
 
     def derivatives(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         at = self.moments(coef)
@@ -104,7 +114,7 @@ class Cox:
         # Half the sum, over risk sets, of the third central moment E[(z - m)' V (z - m) (z - m)], multiplied out.
         at = self.moments(coef)
         row_lengths = (self.Z @ covariance * self.Z).sum(axis=1)
-        mean_lengths = self.sets.totals((at.relative * row_lengths)[:, None]).ravel() / at.total
+        mean_lengths = at.mean_of(row_lengths[:, None]).ravel()
         turned_means = at.means @ covariance
         turned_by_row = np.column_stack([at.shared_out(column) for column in turned_means.T])
         by_row = row_lengths * at.shared_out(1.0) - 2 * (self.Z * turned_by_row).sum(axis=1)
@@ -119,6 +129,11 @@ class Moments(NamedTuple):
     relative: np.ndarray  # each row's
     total: np.ndarray  # of each event's risk set
     means: np.ndarray  # (event, column)
+
+    def mean_of(self, columns: np.ndarray) -> np.ndarray:
+        """(event, column): as ``means``, for other columns."""
+        _, means = self.sets.totals_and_means(self.relative, columns)
+        return means
 
     def shared_out(self, values: np.ndarray | float) -> np.ndarray:
         """Each row's sum, when one value for each event is divided among those at risk by their hazards."""

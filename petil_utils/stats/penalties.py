@@ -6,7 +6,7 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky, lapack, solve_triangular
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
@@ -54,20 +54,32 @@ def _with_better_penalties(fit: Fit, penalty: np.ndarray, kind: np.ndarray) -> S
     information = fit.hessian - np.diag(penalty)
     pull = fit.hessian @ fit.coef
 
+    is_free = kind == FREE
+    group = kind - FREE
+
     def solved(penalty: np.ndarray) -> Shrunk:
-        covariance = np.linalg.inv(information + np.diag(penalty))
-        freedom = np.clip(1 - penalty * covariance.diagonal(), 1e-9, 1)
-        return Shrunk(covariance @ pull, penalty, freedom)
+        coef, variances = _solution_and_variances(information + np.diag(penalty), pull)
+        return Shrunk(coef, penalty, (1 - penalty * variances).clip(1e-9, 1))
 
     def sum_of_kind(values: np.ndarray) -> np.ndarray:
-        return np.bincount(kind - FREE, values)[kind - FREE]
+        return np.bincount(group, values)[group]
 
     shrunk = solved(penalty)
     for _ in range(6):
         variance = sum_of_kind(shrunk.coef**2) / sum_of_kind(shrunk.freedom)
-        bounded = np.clip(variance, 1 / GREATEST_PENALTY, 1 / LEAST_PENALTY)
-        shrunk = solved(np.where(kind == FREE, FAINT, 1 / bounded))
+        bounded = variance.clip(1 / GREATEST_PENALTY, 1 / LEAST_PENALTY)
+        shrunk = solved(np.where(is_free, FAINT, 1 / bounded))
     return shrunk
+
+
+def _solution_and_variances(precision: np.ndarray, pull: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The inverse of a matrix times a vector, and its diagonal. Cholesky's root gives both in a third of the time."""
+    root, failed = lapack.dpotrf(precision)
+    if failed or not len(pull):  # columns that repeat one another, and have no penalty
+        covariance = np.linalg.inv(precision)
+        return covariance @ pull, covariance.diagonal()
+    inverse_root, _ = lapack.dtrtri(root, overwrite_c=True)
+    return inverse_root @ (pull @ inverse_root), np.einsum("ij,ij->i", inverse_root, inverse_root)
 
 
 def unpenalised_part(likelihood: Likelihood, kind: np.ndarray) -> Likelihood:
@@ -133,8 +145,8 @@ def _quadratic_lasso(
     free_alone = solved[:, 0]
     free_per_held = solved[:, 1:]
 
-    root = cholesky(information[np.ix_(held, held)] - across.T @ free_per_held)
-    response = solve_triangular(root, pull[held] - across.T @ free_alone, trans="T")
+    root = cholesky(information[np.ix_(held, held)] - across.T @ free_per_held, check_finite=False)
+    response = solve_triangular(root, pull[held] - across.T @ free_alone, trans="T", check_finite=False)
     with config_context(skip_parameter_validation=True), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # near-copies trade weight, which moves no risk
         _, path, _ = lasso_path(

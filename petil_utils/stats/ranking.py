@@ -38,18 +38,9 @@ def pairs_in_time(time: np.ndarray, score: np.ndarray, first: np.ndarray, second
 
 
 def _later_and_lower(time: np.ndarray, score: np.ndarray, weight: np.ndarray) -> Pairs:
-    """For each row, the weight of later rows with a lower score, and of all later rows.
+    """For each row, the weight of later rows with a lower score, and of all later rows."""
+    from ..kernels.risk_sets import later_and_lower  # Numba is slow to import
 
-    It takes n log² n steps and not n². Two ranks in time first differ at some binary digit, where the later has
-    a one, so each digit in turn settles its own pairs within blocks of rows that share the higher digits.
-    """
-    _, when = np.unique(time, return_inverse=True)
     _, rank = np.unique(score, return_inverse=True)
-    lower = np.zeros(len(time))
-    for digit in range(int(when.max(initial=0)).bit_length()):
-        late = (when >> digit) & 1 == 1
-        block_start = (when >> (digit + 1)) * (len(time) + 1)
-        place = block_start + rank + 1
-        own, earlier_blocks = weight_below(np.stack([place[~late], block_start[~late]]), place[late], weight[late])
-        lower[~late] += own - earlier_blocks
-    return Pairs(lower, weight.sum() - np.bincount(when, weight).cumsum()[when])
+    time = time.astype(float)
+    return Pairs(*later_and_lower(np.argsort(-time), time, rank, weight.astype(float)))

@@ -13,11 +13,12 @@ def cubic_parts(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
     They are divided by the squared span of the knots, which leaves them in the unit of ``x``.
     """
-    cubes = np.maximum(x[:, None] - knots, 0) ** 3
-    inner = knots[:-2]
+    past = np.maximum(x - knots[:, None], 0)  # (knot, row)
+    cubes = past * past * past
+    inner = knots[:-2, None]
     before_last, last = knots[-2:]
-    straightening = cubes[:, [-2]] * (last - inner) - cubes[:, [-1]] * (before_last - inner)
-    return (cubes[:, :-2] - straightening / (last - before_last)) / (last - knots[0]) ** 2
+    straightening = cubes[-2] * (last - inner) - cubes[-1] * (before_last - inner)
+    return (cubes[:-2] - straightening / (last - before_last)).T / (last - knots[0]) ** 2
 
 
 def default_knots(x: np.ndarray, count: int = USUAL_KNOTS) -> np.ndarray:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..stats.coded import CodedTable
 from ..stats.comparison import pooled_auc
 from ..study import derive_seed
 from .candidates import Candidate
 from .choice import held_out_truth
 from .folds import Fold
-from .refit import Job, Refit, refit_completed
+from .refit import Job, Refit, fit_all, held_out_by, in_fold
 from .targets import Sample
 
 REAL = -1  # the number of the run on the outcomes as they are
@@ -23,7 +24,7 @@ class Setup(NamedTuple):
     """What every shuffle shares."""
 
     job: Job
-    folds: list[tuple[Fold, pd.DataFrame]]  # each with its imputed table
+    folds: list[tuple[Fold, CodedTable]]  # each with its imputed table
     blocks: bool
 
 
@@ -67,8 +68,8 @@ def set_up(job: Job, refits: list[Refit], blocks: bool) -> Setup:
     for each in refits:
         train, test = (np.searchsorted(rows, part[np.isin(part, rows)]) for part in (each.fold.train, each.fold.test))
         if len(test):
-            folds.append((Fold(each.fold.name, train, test), each.completed.iloc[rows]))
-    return Setup(job._replace(sample=sample.take(rows)), folds, blocks)
+            folds.append((Fold(each.fold.name, train, test), CodedTable.of(each.completed).take(rows)))
+    return Setup(job._replace(sample=sample.coded().take(rows)), folds, blocks)
 
 
 def _some_patients(sample: Sample, folds: list[Fold]) -> np.ndarray:
@@ -106,6 +107,10 @@ def permuted_aucs(setup: Setup, number: int) -> dict[str, float]:
         shuffled = sample.take(shuffled_rows(sample, [fold for fold, _ in setup.folds], seed))
         sample = replace(sample, y=shuffled.y, years=shuffled.years)
     (target,) = sample.targets
-    held_out = [refit_completed(setup.job._replace(sample=sample), fold).held_out[target] for fold in setup.folds]
+    held_out = []
+    for fold, completed in setup.folds:
+        imputed = in_fold(sample.imputed(completed), fold)
+        models = fit_all(setup.job.candidates, imputed, fold)
+        held_out.append(held_out_by(models, imputed, fold, probing=False)[target])
     truth, held_out = held_out_truth(sample, target, held_out, setup.blocks)
     return dict(zip(held_out[0].predictions, pooled_auc(truth, held_out)))

@@ -22,14 +22,17 @@ from ..models.svm import SVMGridSearch
 from ..models.threshold import MCCThreshold
 from ..protocol import Protocol
 from ..stats.association import codes
+from ..stats.coded import CodedTable, Table
 from ..study import derive_seed
 from .targets import Sample
 
 PUBLISHED_GRID = np.arange(1, 1000) / 100, np.arange(1, 200) / 100  # C and gamma
 
 
-def as_numbers(X: pd.DataFrame) -> pd.DataFrame:
+def as_numbers(X: Table) -> Table:
     """Categories as their level numbers, as the paper has them."""
+    if isinstance(X, CodedTable):
+        return CodedTable.of_numbers(X.values, X.columns)
     return pd.DataFrame(codes(X), X.index, X.columns)
 
 
@@ -79,13 +82,16 @@ def petil_recipe(sample: Sample) -> Pipeline:
     )
 
 
+def taken_by(estimator: Any, **options: Any) -> dict[str, Any]:
+    """Those of some options that an estimator's ``fit`` takes."""
+    return {name: value for name, value in options.items() if has_fit_parameter(estimator, name)}
+
+
 def fit_step(sample: Sample, step: Any) -> Any:
     """A fitted copy of one step, or of a run of steps."""
-    options = {}
+    options = taken_by(step, groups=sample.groups)
     if isinstance(step, Pipeline):
         options = {f"{name}__groups": sample.groups for name, each in step.steps if has_fit_parameter(each, "groups")}
-    elif has_fit_parameter(step, "groups"):
-        options = {"groups": sample.groups}
     return clone(step).fit(sample.X, sample.y, **options)
 
 
@@ -104,10 +110,13 @@ class PetilModel:
     def __init__(self, train: Sample) -> None:
         self.train = train
 
-    def fit(self, X: pd.DataFrame, y: np.ndarray) -> PetilModel:
-        train = replace(self.train, X=X, y=y)
-        after_imputation = petil_recipe(train).set_params(select__curve_length=0)[1:]
-        pipeline = fit_step(train, after_imputation)
+    def fit(self, X: Table, y: np.ndarray) -> PetilModel:
+        pipeline = petil_recipe(self.train)
+        pipeline["select"].curve_length = None
+        for name, step in pipeline.steps[1:]:
+            step.fit(X, y, **taken_by(step, groups=self.train.groups))
+            if name != "svm":
+                X = step.transform(X)
         self.selected_ = pipeline["select"].selected_
         self.model_ = petil_layer(pipeline)
         return self

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import has_fit_parameter
 
 from ..models.layers import Beside, Chain, Imputation, Rising, side_by_side
 from ..models.saved import named_outputs
@@ -19,7 +18,7 @@ from ..study import derive_seed
 from .candidates import Candidate, Key, from_key
 from .folds import Fold
 from .inputs import inputs_for
-from .recipes import imputer
+from .recipes import imputer, taken_by
 from .targets import Sample, Target
 
 PROBES = 100  # the most rows that every fold predicts, to show how much its models differ from the other folds'
@@ -87,24 +86,34 @@ def complete(sample: Sample, fold: Fold) -> tuple[pd.DataFrame, Imputation | Non
 def refit(job: Job, fold: Fold) -> Refit:
     """Impute, fit every candidate, and predict the held-out rows. Only training rows teach anything."""
     completed, imputation = complete(job.sample, fold)
-    protocol = job.sample.protocol
-    if len(fold.test):  # scikit-learn's forest is for reproducing the paper's one fit, and too slow for many
-        protocol = protocol.model_copy(update={"forest": "fast"})
-    seed = derive_seed(job.sample.seed, fold.name)
-    sample = replace(job.sample.imputed(completed), protocol=protocol, seed=seed)
-    train = sample.take(fold.train)
-
-    final = not len(fold.test)
-    models = {each.name: fit_candidate(each, train, intervals=final) for each in map(from_key, job.candidates)}
+    sample = in_fold(job.sample.imputed(completed).coded(), fold)
+    models = fit_all(job.candidates, sample, fold)
     return Refit(fold, completed, imputation, models, held_out_by(models, sample, fold))
 
 
-def held_out_by(models: dict[str, Fitted], sample: Sample, fold: Fold) -> dict[Target, HeldOut]:
+def in_fold(sample: Sample, fold: Fold) -> Sample:
+    """The same patients, with a fold's own seed and settings."""
+    protocol = sample.protocol
+    if len(fold.test):  # scikit-learn's forest is for reproducing the paper's one fit, and too slow for many
+        protocol = protocol.model_copy(update={"forest": "fast"})
+    return replace(sample, protocol=protocol, seed=derive_seed(sample.seed, fold.name))
+
+
+def fit_all(candidates: list[Key], sample: Sample, fold: Fold) -> dict[str, Fitted]:
+    """Every candidate, fitted to a fold's training rows. ``sample`` is everyone, imputed."""
+    train = sample.take(fold.train)
+    final = not len(fold.test)
+    return {each.name: fit_candidate(each, train, intervals=final) for each in map(from_key, candidates)}
+
+
+def held_out_by(models: dict[str, Fitted], sample: Sample, fold: Fold, probing: bool = True) -> dict[Target, HeldOut]:
     """Some models' predictions for a fold's held-out rows, if it has any. ``sample`` is everyone, imputed."""
     if not len(fold.test):
         return {}
-    probed = np.arange(0, len(sample.y), math.ceil(len(sample.y) / PROBES))
-    values = sample.take(np.r_[fold.test, probed]).inputs
+    rows = fold.test
+    if probing:
+        rows = np.r_[rows, np.arange(0, len(sample.y), math.ceil(len(sample.y) / PROBES))]
+    values = sample.take(rows).inputs
     is_probe = np.arange(len(values)) >= len(fold.test)
     predictions = {name: model.predict(values) for name, model in models.items()}
     held_out = {}
@@ -126,10 +135,10 @@ def fit_candidate(candidate: Candidate, train: Sample, intervals: bool = False) 
 
     With ``intervals``, a regression also works out what the interval of a patient's risk needs.
     """
-    inputs, train = inputs_for(train, candidate.uses, candidate.flags_gaps)
+    inputs, train = inputs_for(train.coded(), candidate.uses, candidate.flags_gaps)
     if candidate.uses_follow_up:
         estimator = candidate.build(train)
-        estimator.fit(train.X, train.years, train.y, **_taken_by(estimator, intervals=intervals))
+        estimator.fit(train.X, train.years, train.y, **taken_by(estimator, intervals=intervals))
         estimators = dict.fromkeys(train.targets, estimator)
         layer = estimator.model_
     else:
@@ -150,8 +159,4 @@ def _fit_classifier(candidate: Candidate, train: Sample, target: Target, interva
         train = replace(train, y=truth.y.astype(int), seed=derive_seed(train.seed, target.name)).take(known)
         weights["sample_weight"] = truth.weight[known]
     estimator = candidate.build(train)
-    return estimator.fit(train.X, train.y, **weights, **_taken_by(estimator, groups=train.groups, intervals=intervals))
-
-
-def _taken_by(estimator: Any, **options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if has_fit_parameter(estimator, name)}
+    return estimator.fit(train.X, train.y, **weights, **taken_by(estimator, groups=train.groups, intervals=intervals))

@@ -12,6 +12,7 @@ from ..models.layers import side_by_side
 from ..protocol import Protocol
 from ..stats.association import codes
 from ..stats.censored_truth import CensoredTruth
+from ..stats.coded import CodedTable
 from ..stats.metrics import Truth
 
 
@@ -54,11 +55,17 @@ class Sample:
     recorded: pd.DataFrame | None = None  # the predictors before any imputation, then any existing scores
     flags: int = 0  # how many of the last columns of X say whether a predictor was missing
 
+    def coded(self) -> Sample:
+        """With its tables as numbers, as estimators take them."""
+        recorded = None if self.recorded is None else CodedTable.of(self.recorded)
+        return replace(self, X=CodedTable.of(self.X), recorded=recorded)
+
     def take(self, rows: np.ndarray) -> Sample:
+        rows = np.arange(len(self.y))[rows]  # they may be marked and not numbered
         groups = None if self.groups is None else self.groups[rows]
         years = None if self.years is None else self.years[rows]
-        recorded = None if self.recorded is None else self.recorded.iloc[rows]
-        return replace(self, X=self.X.iloc[rows], y=self.y[rows], groups=groups, years=years, recorded=recorded)
+        recorded = None if self.recorded is None else self.recorded.take(rows)
+        return replace(self, X=self.X.take(rows), y=self.y[rows], groups=groups, years=years, recorded=recorded)
 
     @property
     def as_recorded(self) -> pd.DataFrame:

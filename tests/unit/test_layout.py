@@ -11,12 +11,14 @@ LAYERS = [
     *("errors", "protocol", "schema", "model_schema", "parsing", "study", "run_context"),
     *(
         "cohort",
+        "kernels",
         "stats",
         "disclosure",
         "models",
         "travel",
         "validation",
         "cluster",
+        "workers",
         "work",
         "displayed",
         "appraisal",
@@ -34,8 +36,9 @@ def test_a_layer_imports_only_those_before_it(layer):
         package = ".".join(path.parent.relative_to(PACKAGE.parent).parts)
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.level:
-                imported.add(resolve_name("." * node.level + (node.module or ""), package).split(".")[1])
+                modules = [node.module] if node.module else [alias.name for alias in node.names]
+                imported |= {resolve_name("." * node.level + each, package).split(".")[1] for each in modules}
     allowed = set(LAYERS[: LAYERS.index(layer) + 1])
-    if layer in ("stats", "models"):  # they know nothing of files or studies
-        allowed &= {"errors", "stats", "models"}
+    if layer in ("kernels", "stats", "models"):  # they know nothing of files or studies
+        allowed &= {"errors", "kernels", "stats", "models"}
     assert imported <= allowed

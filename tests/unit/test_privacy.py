@@ -6,7 +6,7 @@ import pytest
 
 from petil_utils.analysis import open_study
 from petil_utils.errors import InputError
-from petil_utils.models.kernels.compile import compiler
+from petil_utils.kernels.compile import compiler
 from petil_utils.report import chapters, histograms
 from petil_utils.report.show import wrap
 from petil_utils.runner import leaks, notebooks

@@ -5,8 +5,8 @@ from sklearn.metrics import matthews_corrcoef
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.svm import SVC
 
+from petil_utils.kernels.smo import solve
 from petil_utils.models import KernelSVM, MCCThreshold, SVMGridSearch
-from petil_utils.models.kernels.smo import solve
 from petil_utils.models.layers import rbf, squared_distances
 from petil_utils.validation.recipes import PUBLISHED_GRID
 

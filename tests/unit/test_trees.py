@@ -7,8 +7,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeRegressor
 
 from benchmarks.cohorts import binary_cohort
+from petil_utils.kernels.trees import descend, grow, rank_columns
 from petil_utils.models import FastForest, ForwardSelector, learners
-from petil_utils.models.kernels.trees import descend, grow, rank_columns
 from petil_utils.models.layers import Neighbours
 
 

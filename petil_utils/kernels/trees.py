@@ -18,9 +18,11 @@ from .compile import compiler
 compiled = compiler()
 FEATURE, THRESHOLD, LEFT, VALUE = range(4)
 BINS = 256
+ABREAST = 16  # rows that descend a tree together
 LOWEST, HIGHEST = range(2)  # the limits of a bin
 NODE, START, STOP, DEPTH = range(4)  # a node waiting to be split, whose patients are rows[start:stop]
 W, WY = range(2)  # sums of the weight, and of the weight times the target
+COLUMN, BELOW, ABOVE = range(3)  # a cut that was tried, between two bins
 
 
 def rank_columns(X: ndarray) -> tuple[ndarray, ndarray]:
@@ -44,11 +46,11 @@ def rank_columns(X: ndarray) -> tuple[ndarray, ndarray]:
 
 
 @compiled
-def _below(state: ndarray, n: int) -> np.int64:
-    """A random whole number under ``n``, from Knuth's 64-bit linear congruential generator."""
-    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    high_bits = state[0] >> np.uint64(32)
-    return np.int64((high_bits * np.uint64(n)) >> np.uint64(32))
+def _below(state: np.uint64, n: int) -> tuple[np.uint64, np.uint32]:
+    """The next state of Knuth's 64-bit linear congruential generator, and a random whole number under ``n``."""
+    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    high_bits = state >> np.uint64(32)
+    return state, np.uint32((high_bits * np.uint64(n)) >> np.uint64(32))
 
 
 @compiled
@@ -79,13 +81,16 @@ def grow(
 
     ``min_leaf`` is the least weight in a leaf. A bootstrap draws rows in proportion to their weight.
     The work on a node stays in this one function, which spares a call for each, and indices are cast to
-    unsigned, which spares the check for negative ones.
+    unsigned, which spares the check for negative ones. A choice that goes either way at random is made by
+    arithmetic, since a processor that guesses an `if` wrongly loses more time than the arithmetic takes.
     """
     p, n = bins.shape
-    state = np.array([seed], np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1)
+    state = np.uint64(seed) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1)
     present = np.flatnonzero(weight)
     urn = _urn(weight, present) if bootstrap else present
     most_nodes = min(2 * len(present), 2 ** (min(max_depth, 30) + 1))  # in one tree
+    min_leaf = max(min_leaf, 1e-300)
+    counted = bootstrap and np.all((y == 0) | (y == 1))  # the sums are then whole numbers, and exact
 
     nodes = np.empty((n_trees * most_nodes, 4))
     roots = np.empty(n_trees, np.int64)
@@ -99,71 +104,79 @@ def grow(
     right_rows = np.empty(n, np.uint32)
     histogram = np.zeros((BINS, 2))
     occupied = np.zeros(BINS // 64, np.uint64)  # one bit for each bin that holds a row
+    words = min(n + 63, BINS) // 64  # as many of those as can be in use
     gains = np.empty(p)
     order = np.arange(p)
-    stack = np.empty((most_nodes, 4), np.int64)
-    sums = np.empty((most_nodes, 3))
+    stack = np.empty((most_nodes + 1, 4), np.int64)
+    sums = np.empty((most_nodes + 1, 2))
+    cuts = np.empty((p * BINS, 3), np.uint32)
+    sums_below = np.empty((p * BINS, 2))
+
+    def add_leaf(node: int, start: int, stop: int, depth: int, total: float, total_y: float, pending: int) -> bool:
+        """Make a leaf, and put it on top of the stack. Says whether it should stay there, to be split."""
+        nodes[np.uint32(node), FEATURE] = -1
+        nodes[np.uint32(node), THRESHOLD] = 0
+        nodes[np.uint32(node), LEFT] = 0
+        nodes[np.uint32(node), VALUE] = total_y / total
+        top = np.uint32(pending)
+        stack[top, NODE] = node
+        stack[top, START] = start
+        stack[top, STOP] = stop
+        stack[top, DEPTH] = depth
+        sums[top, W] = total
+        sums[top, WY] = total_y
+        pure = counted & ((total_y == 0) | (total_y == total))
+        return not (pure | (depth == max_depth) | (total < 2 * min_leaf))
 
     for tree in range(n_trees):
         if bootstrap:
             w[:] = 0.0
             for _ in range(len(present)):
-                w[urn[_below(state, len(urn))]] += 1.0
+                state, ball = _below(state, len(urn))
+                w[np.uint32(urn[ball])] += 1.0
 
         # The root holds every row that has weight.
         in_bag = 0
         total = 0.0
         total_y = 0.0
-        for i in present:
-            rows[in_bag] = i  # the next row overwrites one of no weight
-            wy[i] = w[i] * y[i]
-            in_bag += w[i] > 0
-            total += w[i]
-            total_y += wy[i]
+        for k in range(len(present)):
+            row = np.uint32(present[k])
+            rows[np.uint32(in_bag)] = row  # the next row overwrites one of no weight
+            wy[row] = w[row] * y[row]
+            in_bag += w[row] > 0
+            total += w[row]
+            total_y += wy[row]
         roots[tree] = size
         gains[:] = 0.0
-        stack[0, NODE] = size
-        stack[0, START] = 0
-        stack[0, STOP] = in_bag
-        stack[0, DEPTH] = 0
-        sums[0, W] = total
-        sums[0, WY] = total_y
-        pending = 1
+        pending = 0
+        pending += add_leaf(size, 0, in_bag, 0, total, total_y, pending)
         size += 1
 
         while pending:
-            # Take a waiting node, which is a leaf unless a split is found for it.
+            # Take a waiting node, which stays a leaf unless a split is found for it.
             pending -= 1
-            node = stack[pending, NODE]
-            start = stack[pending, START]
-            stop = stack[pending, STOP]
-            depth = stack[pending, DEPTH]
-            total = sums[pending, W]
-            total_y = sums[pending, WY]
-            nodes[node, FEATURE] = -1
-            nodes[node, THRESHOLD] = 0
-            nodes[node, LEFT] = 0
-            nodes[node, VALUE] = total_y / total
-            if depth == max_depth or total < 2 * min_leaf:
-                continue
-            k = start + 1
-            while k < stop and y[rows[k]] == y[rows[start]]:
-                k += 1
-            if k == stop:  # all its rows have the same target
-                continue
+            node = stack[np.uint32(pending), NODE]
+            start = stack[np.uint32(pending), START]
+            stop = stack[np.uint32(pending), STOP]
+            depth = stack[np.uint32(pending), DEPTH]
+            total = sums[np.uint32(pending), W]
+            total_y = sums[np.uint32(pending), WY]
+            if not counted:
+                k = start + 1
+                while k < stop and y[rows[k]] == y[rows[start]]:
+                    k += 1
+                if k == stop:  # all its rows have the same target
+                    continue
 
             # Find the best split among columns drawn without replacement.
             best_gain = -1.0
-            feature = -1
-            bin_below = 0
-            bin_above = 0
-            left = 0.0
-            left_y = 0.0
-            can_split = False
+            best = 0
+            tried = 0
             for drawn in range(p):
-                if can_split and drawn >= max_features:  # like scikit-learn, look on only while all are constant
+                if best_gain >= 0 and drawn >= max_features:  # like scikit-learn, look on only while all are constant
                     break
-                pick = drawn + _below(state, p - drawn)
+                state, further = _below(state, p - drawn)
+                pick = np.uint32(drawn + further)
                 order[drawn], order[pick] = order[pick], order[drawn]
                 j = order[drawn]
                 for k in range(start, stop):
@@ -176,37 +189,43 @@ def grow(
                 # Try a cut below each occupied bin, in ascending order, and leave the histogram empty.
                 run = 0.0
                 run_y = 0.0
-                last = -1
-                for word in range(len(occupied)):
+                last = 0
+                for word in range(words):
                     mask = occupied[word]
                     occupied[word] = 0
                     while mask:
                         b = np.uint8(np.uint64(64 * word) + trailing_zeros(mask))  # type: ignore[call-arg]
                         mask &= mask - np.uint64(1)  # clears the lowest bit
-                        if last >= 0 and run >= min_leaf and total - run >= min_leaf:
-                            can_split = True
-                            gain = (run_y * total - total_y * run) ** 2 / (run * (total - run))
-                            if gain > best_gain:
-                                best_gain = gain
-                                feature = j
-                                bin_below = last
-                                bin_above = b
-                                left = run
-                                left_y = run_y
+                        gain = (run_y * total - total_y * run) ** 2 / (run * (total - run))
+                        gain = gain if min(run, total - run) >= min_leaf else -1.0
+                        cut = np.uint32(tried)
+                        cuts[cut, COLUMN] = j
+                        cuts[cut, BELOW] = last
+                        cuts[cut, ABOVE] = b
+                        sums_below[cut, W] = run
+                        sums_below[cut, WY] = run_y
+                        best += (gain > best_gain) * (tried - best)  # it becomes this cut, if this is better
+                        best_gain = max(gain, best_gain)
+                        tried += 1
                         run += histogram[b, W]
                         run_y += histogram[b, WY]
                         last = b
                         histogram[b, W] = 0.0
                         histogram[b, WY] = 0.0
-            if feature < 0:
+            if best_gain < 0:
                 continue
+            feature = cuts[best, COLUMN]
+            bin_below = cuts[best, BELOW]
+            bin_above = cuts[best, ABOVE]
+            left = sums_below[best, W]
+            left_y = sums_below[best, WY]
 
             # Put the left rows first. Writing each row to both sides and counting it on one avoids a branch.
             middle = start
             right_count = 0
             for k in range(start, stop):
                 row = rows[np.uint32(k)]
-                goes_left = bins[np.uint32(feature), row] <= bin_below
+                goes_left = bins[feature, row] <= bin_below
                 rows[np.uint32(middle)] = row
                 right_rows[np.uint32(right_count)] = row
                 middle += goes_left
@@ -219,20 +238,8 @@ def grow(
             nodes[node, LEFT] = size
             nodes[node, THRESHOLD] = 0.5 * (limits[feature, bin_below, HIGHEST] + limits[feature, bin_above, LOWEST])
 
-            # The left child waits, then the right.
-            stack[pending, NODE] = size
-            stack[pending, START] = start
-            stack[pending, STOP] = middle
-            stack[pending, DEPTH] = depth + 1
-            sums[pending, W] = left
-            sums[pending, WY] = left_y
-            stack[pending + 1, NODE] = size + 1
-            stack[pending + 1, START] = middle
-            stack[pending + 1, STOP] = stop
-            stack[pending + 1, DEPTH] = depth + 1
-            sums[pending + 1, W] = total - left
-            sums[pending + 1, WY] = total_y - left_y
-            pending += 2
+            pending += add_leaf(size, start, middle, depth + 1, left, left_y, pending)
+            pending += add_leaf(size + 1, middle, stop, depth + 1, total - left, total_y - left_y, pending)
             size += 2
 
         gained = gains.sum()
@@ -246,11 +253,23 @@ def grow(
 def descend(nodes: ndarray, roots: ndarray, X: ndarray) -> ndarray:
     """For each row, the sum over the trees of the value of its leaf."""
     out = np.zeros(len(X))
+    reached = np.empty(ABREAST, np.uint32)
     for root in roots:
-        for i in range(len(X)):
-            node = np.uint32(root)
-            while nodes[node, FEATURE] >= 0:
-                goes_right = X[i, np.uint32(nodes[node, FEATURE])] > nodes[node, THRESHOLD]
-                node = np.uint32(nodes[node, LEFT] + goes_right)
-            out[i] += nodes[node, VALUE]
+        for start in range(0, len(X), ABREAST):
+            count = min(ABREAST, len(X) - start)
+            reached[:] = root
+            moving = True
+            while moving:  # several rows step down together, with no branch for the processor to guess
+                moving = False
+                for i in range(count):
+                    node = reached[i]
+                    feature = int(nodes[node, FEATURE])
+                    column = np.uint32(max(feature, 0))
+                    goes_right = X[np.uint32(start + i), column] > nodes[node, THRESHOLD]
+                    child = int(nodes[node, LEFT]) + goes_right
+                    splits = feature >= 0
+                    reached[i] = node + splits * (child - node)
+                    moving |= splits
+            for i in range(count):
+                out[start + i] += nodes[reached[i], VALUE]
     return out
