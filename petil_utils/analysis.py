@@ -231,6 +231,14 @@ class Analysis(Displayed, Appraisal):
             (self._finals[outcome],) = self._refit(outcome, [everyone(self.plans[outcome].sample)], "")
         return self._finals[outcome]
 
+    def fit_everything(self, outcome: str) -> None:
+        """All that the methods above would fit, in an order that keeps every worker busy."""
+        plan = self.plans[outcome]
+        folds = [everyone(plan.sample), *plan.folds]
+        self._finals[outcome], *self._refits[outcome] = self._refit(outcome, folds, f"Folds for {outcome}")
+        self.comparison(outcome)
+        self.permutation_test(outcome)
+
     def held_out(self, outcome: str | None = None) -> pd.DataFrame:
         """Each patient's row in the file, id and outcome, and every candidate's held-out risk, averaged over repeats.
 

@@ -33,7 +33,11 @@ ABSENT = object()
 
 def digest(value: Any) -> str:
     """A hash of content alone. Pickles of equal tables can differ, which would waste the cache."""
-    if isinstance(value, pd.DataFrame):
+    if getattr(value, "__module__", None) == "__main__":  # a notebook's own code may have changed under the same name
+        return os.urandom(16).hex()
+    if isinstance(value, dict):
+        value = list(value.items())
+    elif isinstance(value, pd.DataFrame):
         layout = list(value), [_described(dtype) for dtype in value.dtypes]
         value = repr(layout), pd.util.hash_pandas_object(value).to_numpy()
     elif isinstance(value, BaseModel):
@@ -198,7 +202,7 @@ class Work:
         if len(tasks) > 1 and self.scheduler:
             with cluster(self.scheduler) as client:
                 yield from _as_they_finish(client.get_executor(pure=False), tasks)
-        elif len(tasks) > 1 and workers.are_started(self.jobs):
+        elif len(tasks) > 1 and self.jobs > 1 and workers.are_started(self.jobs):
             yield from _as_they_finish(workers.pool(self.jobs), tasks)
         else:
             yield from self._here_while_quick(tasks)

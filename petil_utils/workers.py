@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import gc
+import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from importlib import import_module
@@ -34,7 +36,16 @@ def tune_process() -> None:
     gc.set_threshold(100_000, 5, 5)
 
 
-def _prepare(modules: Iterable[str]) -> None:
+def _leave_with(parent: int) -> None:
+    """A command that is killed cannot stop its workers, so they watch for that."""
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _prepare(parent: int, modules: Iterable[str]) -> None:
+    if os.name == "posix":  # where an orphan gets a new parent
+        threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command hears Ctrl-C too, and stops its workers
     tune_process()
     for name in modules:
@@ -53,7 +64,7 @@ def pool(jobs: int, importing: Iterable[str] = ()) -> Executor:
     with _lock:
         if jobs not in _pools:
             _pools[jobs] = ProcessPoolExecutor(
-                jobs, timeout=IDLE_SECONDS, initializer=_prepare, initargs=(importing,), env=ENVIRONMENT
+                jobs, timeout=IDLE_SECONDS, initializer=_prepare, initargs=(os.getpid(), importing), env=ENVIRONMENT
             )
             _pools[jobs].submit(int)  # processes start with the first task
         return _pools[jobs]

@@ -116,6 +116,7 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> Encoder("maxabs").fit_transform(pd.DataFrame({"age": [40, 80]})).tolist()
     [[0.5], [1.0]]
     """

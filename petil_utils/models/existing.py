@@ -43,6 +43,7 @@ class PublishedEquation(_Unfitted):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> X = pd.DataFrame({"age": [50.0]})
     >>> PublishedEquation([Term("age")], {"age": 0.1}, -5.0).fit(X).model_(codes(X)).tolist()
     [[0.5, 0.0]]

@@ -107,6 +107,7 @@ class LogisticRisk(RiskClassifier):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> X = pd.DataFrame({"treated": [0] * 10 + [1] * 10})
     >>> responded = [0] * 8 + [1] * 7 + [0] * 5
     >>> model = LogisticRisk([Term("treated")], penalty="none").fit(X, responded)

@@ -9,7 +9,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class Inputs(NamedTuple):
     settings: list[str]
     content: str  # a hash of that file
     opener: Callable[..., Appraisal]  # given ``work``, it makes what they would open, without reading it again
-    edited: bool = False  # they are the user's own copies
+    edited: Collection[str] = ()  # the names of those that the user has changed
     in_batch: bool = False
 
 
@@ -68,11 +68,11 @@ def failures_traced(destination: Destination) -> Iterator[None]:
     trace.unlink(missing_ok=True)
 
 
-def read_sources(paths: list[Path], study: Study, own: Path | None = None) -> dict[str, Any]:
+def read_sources(paths: list[Path], study: Study, edited: Collection[str] = ()) -> dict[str, Any]:
     """The notebooks by name, without the cells that do not serve this study."""
     sources = {}
     for path in paths:
-        notebook = nbformat.read(path, 4) if path.parent == own else read_released(path)
+        notebook = nbformat.read(path, 4) if path.stem in edited else read_released(path)
         notebook.cells = [cell for cell in notebook.cells if serves(cell, study)]
         sources[path.stem] = notebook
     return sources
@@ -123,7 +123,7 @@ class Chapters:
     def _run(self, name: str) -> Path:
         given = self.given
         cells = [cell.source for cell in given.sources[name].cells]
-        unseen = os.urandom(8) if given.edited else b""  # a copy may read files that we cannot see
+        unseen = os.urandom(8) if name in given.edited else b""  # a copy may read files that we cannot see
         inputs = (given.shown_as, given.settings, self.fingerprint, given.content, name, cells, unseen)
         folder = self.folder / digest(repr(inputs))
         if folder.is_dir():
@@ -142,7 +142,7 @@ class Chapters:
         parameters = {"study": given.study, "settings": given.settings}
         shown = {"study": given.shown_as, "settings": without_paths}
         task = (given.sources[name], name, parameters, shown)
-        if given.edited:
+        if name in given.edited:
             seconds = _write_chapter(execute, context, *task)
         else:
             context.opener = self.opener.resolve()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from ..report.chapters import BUNDLED, UPDATE, released
 
 RELEASED = BUNDLED / "released.json"  # a digest of every cell, which `make notebooks` writes
 PARAMETERS = 'study = "demo-til"\nsettings = []'
+PLAIN_PARAMETER = r"(study|settings) = [^;]*$"
 
 
 def _is_parameters(cell: Any) -> bool:
@@ -36,6 +38,14 @@ def record_release() -> None:
     paths = sorted(BUNDLED.glob("[0-9][0-9]_*.ipynb"))
     digests = {path.name: " ".join(map(cell_digest, _read(path).cells)) for path in paths}
     RELEASED.write_text(json.dumps(digests, indent=1) + "\n")
+
+
+def is_unedited(path: Path) -> bool:
+    """Whether a user's copy has the released cells and no others, and only values among its parameters."""
+    cells = _read(path).cells
+    digests = json.loads(RELEASED.read_text()).get(path.name, "").split()
+    lines = [line for cell in cells if _is_parameters(cell) for line in cell.source.splitlines()]
+    return list(map(cell_digest, cells)) == digests and all(re.match(PLAIN_PARAMETER, line) for line in lines)
 
 
 def read_released(path: Path) -> Any:

@@ -21,7 +21,8 @@ from .export import export
 def write_report(analysis: Analysis, given: Inputs, public: Path, private: Path) -> dict[str, Any]:
     """Fill two empty folders, and return the results."""
     with Chapters(given, analysis) as chapters:
-        chapters.start(before_models=True)  # they take up any worker that the fitting leaves idle
+        if analysis.work.jobs > 1:
+            chapters.start(before_models=True)  # they take up any worker that the fitting leaves idle
         _fit(analysis)
         chapters.start()
         if analysis.outcomes:
@@ -34,9 +35,7 @@ def _fit(analysis: Analysis) -> None:
     for outcome in analysis.outcomes:
         start = time.monotonic()
         try:
-            analysis.comparison(outcome)
-            analysis.permutation_test(outcome)
-            analysis.final(outcome)
+            analysis.fit_everything(outcome)
         except (InputError, MemoryError):
             raise
         except Exception as error:  # its message may quote patient data

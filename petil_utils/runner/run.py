@@ -14,6 +14,7 @@ from ..validation.plan import make_plans
 from ..work import Work
 from .chapters import Inputs, Options, failures_traced, read_sources, tell
 from .leaks import refuse_ids
+from .notebooks import is_unedited
 from .private import write_risks
 from .publish import Destination
 from .remote import write_report_on_cluster
@@ -27,10 +28,11 @@ def run_study(
     data = load_data(load_study(study, settings))
     make_plans(data)  # its mistakes are told before any folder is made
     paths = notebooks_for(data.study, options.notebooks)
-    sources = read_sources([paths.pop(SUMMARY), *paths.values()], data.study, options.notebooks)
+    edited = [path.stem for path in paths.values() if path.parent == options.notebooks and not is_unedited(path)]
+    sources = read_sources([paths.pop(SUMMARY), *paths.values()], data.study, edited)
     path = data.study.path
     opener = partial(Analysis, data.without_ids())
-    given = Inputs(sources, str(path), path.name, settings, data.study_hash, opener, bool(options.notebooks), in_batch)
+    given = Inputs(sources, str(path), path.name, settings, data.study_hash, opener, edited, in_batch)
     if study in bundled_studies():
         given = given._replace(study=study, shown_as=study)
 

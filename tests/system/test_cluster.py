@@ -49,7 +49,7 @@ def test_results_equal_the_local_run_though_a_worker_is_killed(cluster, tmp_path
 
     def kill_once_under_way():
         for _ in range(6_000):
-            if done := len(list((tmp_path / "remote").rglob("output.pkl"))):
+            if done := len(list((tmp_path / "remote").rglob("*.pkl"))):
                 victim.kill()
                 return finished_at_kill.append(done)
             time.sleep(0.01)
