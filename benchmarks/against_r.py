@@ -22,7 +22,7 @@ from petil_utils.models.terms import code_terms, scaled_basis
 from petil_utils.stats.association import codes
 from petil_utils.stats.cox import Cox
 from petil_utils.stats.newton import maximum_likelihood
-from petil_utils.stats.ranking import later_and_lower
+from petil_utils.stats.ranking import pairs_in_time
 from petil_utils.study import load_study
 from petil_utils.validation.declared import declared_models
 from petil_utils.work import Work
@@ -74,8 +74,8 @@ def cross_validate(data: Data) -> float:
 
 
 def harrell_c(years: np.ndarray, event: np.ndarray, score: np.ndarray) -> float:
-    pairs = later_and_lower(years, score, np.ones(len(years)))
-    return (event @ pairs.right) / (event @ pairs.compared)
+    pairs = pairs_in_time(years, score, event, np.ones(len(years)))
+    return pairs.right.sum() / pairs.compared.sum()
 
 
 def bootstrap(data: Data) -> float:

@@ -84,9 +84,9 @@ class Analysis(Displayed, Appraisal):
     >>> pipeline["select"].selected_  # doctest: +SKIP
     """
 
-    def __init__(self, data: Data, work: Work) -> None:
+    def __init__(self, data: Data, work: Work, plans: dict[str, Plan] | None = None) -> None:
         super().__init__(data, work)
-        self.plans = make_plans(data)
+        self.plans = plans or make_plans(data)
         self._added: list[Candidate] = []
         self._refits: dict[str, list[Refit]] = {}
         self._comparisons: dict[str, Comparison] = {}

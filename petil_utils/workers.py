@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
+import math
 import os
 import signal
 import sys
@@ -14,15 +16,8 @@ from importlib import import_module
 from typing import Any
 
 IDLE_SECONDS = 300  # after which a worker leaves
-ENVIRONMENT = {
-    "MPLBACKEND": "agg",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    # Linux would take back the memory of every large array, and clear it afresh for the next.
-    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
-    "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
-}
+ENVIRONMENT = {"MPLBACKEND": "agg", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 _pools: dict[int, Any] = {}  # by their number of workers
 _lock = threading.Lock()
@@ -34,6 +29,10 @@ def tune_process() -> None:
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     # Python looks for garbage every few hundred objects, which slows importing and drawing by a fifth.
     gc.set_threshold(100_000, 5, 5)
+    # Linux would take back the memory of every large array, and clear it afresh for the next.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(M_TRIM_THRESHOLD, 128 * 2**20)
 
 
 def _leave_with(parent: int) -> None:
@@ -48,6 +47,8 @@ def _prepare(parent: int, modules: Iterable[str]) -> None:
         threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command hears Ctrl-C too, and stops its workers
     tune_process()
+    # loky would take a large cohort for a memory leak, and replace the worker.
+    import_module("joblib.externals.loky.process_executor")._MAX_MEMORY_LEAK_SIZE = math.inf  # type: ignore[attr-defined]
     for name in modules:
         import_module(name)
     gc.freeze()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,8 @@ from ..errors import InputError
 
 MAX_ROWS, MAX_COLUMNS = 500_000, 5_000
 SPARE_ROWS = 100  # for titles and legends
-BLOCK_CELLS = 1_000_000
+BATCH_CELLS = 20_000  # held as Python's strings at one time, which so few keep in the processor's cache
+BATCHES_IN_BLOCK = 50
 NumberedRows = Iterable[tuple[int, list[str]]]
 
 
@@ -59,23 +61,26 @@ def gather(rows: NumberedRows, file: str) -> Grid:
     """A grid of the rows that are not blank, with the spaces around each cell removed."""
     numbers: list[int] = []
 
-    def in_blocks() -> Iterator[list[list[str]]]:
-        block: list[list[str]] = []
+    def batches() -> Iterator[pa.ListArray]:
+        batch: list[list[str]] = []
         cells = 0
         for number, row in rows:
             if not any(map(str.strip, row)):
                 continue
             numbers.append(number)
             check_size(file, len(numbers), len(row))
-            block.append(row)
+            batch.append(row)
             cells += len(row)
-            if cells > BLOCK_CELLS:
-                yield block
-                block = []
+            if cells > BATCH_CELLS:
+                yield _packed(batch)
+                batch = []
                 cells = 0
-        yield block
+        yield _packed(batch)
 
-    blocks = [_packed(block) for block in in_blocks()]
+    remaining = batches()
+    blocks = []
+    while some := list(islice(remaining, BATCHES_IN_BLOCK)):
+        blocks.append(pa.concat_arrays(some))
     return Grid(np.array(numbers, int), blocks)
 
 

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -245,18 +247,33 @@ class Imputation:
     masks: list[np.ndarray]  # (draw, unit) for each hidden layer
     admissible: list[np.ndarray]  # for each column, the values seen in training
 
-    def draws(self, values: np.ndarray) -> np.ndarray:
+    def _thinned(self) -> list[list[Linear]]:
+        """For each draw, the layers after the first without the units that it drops, which are half of them."""
+        networks = []
+        for masks in zip(*self.masks):
+            kept: list[Any] = [*map(np.flatnonzero, masks), slice(None)]
+            layers = []
+            for layer, mask, inputs, outputs in zip(self.network[1:], masks, kept, kept[1:]):
+                weights = mask[inputs, None] * layer.weights[inputs][:, outputs]
+                layers.append(Linear(weights, layer.bias[outputs]))
+            networks.append(layers)
+        return networks
+
+    def _draws(self, thinned: list[list[Linear]], values: np.ndarray) -> np.ndarray:
         """The network's (draw, row, design column) output, on the scale of the data."""
         inputs = np.nan_to_num(self.design(values))
-        units = self.network[0](inputs)[None]  # the first layer has no dropout, so all draws share it
-        for layer, mask in zip(self.network[1:], self.masks):
-            units = np.maximum(units, np.exp(np.minimum(units, 0)) - 1)  # ELU
-            weights_by_draw = mask[:, :, None] * layer.weights
-            units = units @ weights_by_draw + layer.bias
-        return units * self.design.scale + self.design.centre
+        first = _elu(self.network[0](inputs))  # it comes before any dropout, so all draws share it
+        outputs = []
+        for mask, (*hidden, last) in zip(self.masks[0], thinned):
+            units = first[:, mask > 0]
+            for layer in hidden:
+                units = _elu(layer(units))
+            outputs.append(last(units))
+        return np.array(outputs) * self.design.scale + self.design.centre
 
-    def _fill(self, values: np.ndarray) -> np.ndarray:
-        output = self.draws(values)
+    def _fill(self, thinned: list[list[Linear]], values: np.ndarray) -> np.ndarray:
+        """(row, 1 + draws, column)."""
+        output = self._draws(thinned, values)
         filled = np.repeat(values[:, None, :], len(output) + 1, axis=1)
         for column in np.flatnonzero(np.isnan(values).any(axis=0)):
             gaps = np.isnan(values[:, column])
@@ -271,18 +288,21 @@ class Imputation:
             filled[gaps, :, column] = imputed.T
         return filled
 
-    def _merged(self, values: np.ndarray) -> np.ndarray:
-        return self._fill(values)[:, 0]
-
     def multiple(self, values: np.ndarray) -> np.ndarray:
         """(row, 1 + draws, column): the merged imputation, then each draw."""
-        return in_blocks(self._fill, values)
+        return in_blocks(partial(self._fill, self._thinned()), values)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         incomplete = np.isnan(values).any(axis=1)
         completed = values.copy()
-        completed[incomplete] = in_blocks(self._merged, completed[incomplete])
+        if incomplete.any():
+            thinned = self._thinned()
+            completed[incomplete] = in_blocks(lambda rows: self._fill(thinned, rows)[:, 0].copy(), values[incomplete])
         return completed
+
+
+def _elu(summed: np.ndarray) -> np.ndarray:
+    return np.maximum(summed, np.exp(np.minimum(summed, 0)) - 1)
 
 
 def _nearest(ascending: np.ndarray, wanted: np.ndarray) -> np.ndarray:

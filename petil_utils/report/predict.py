@@ -77,11 +77,22 @@ def _flags(model: SavedModel, needed: list[str], values: np.ndarray) -> pd.DataF
     names = np.array(list(model.variables), object)
     is_needed = np.isin(names, needed)
     flags = pd.DataFrame()
-    flags["imputed"] = ["; ".join(names[row]) for row in np.isnan(values) & is_needed]
-    flags["out_of_range"] = ["; ".join(names[row]) for row in out_of_range(model, values) & is_needed]
+    flags["imputed"] = _listed(names, np.isnan(values) & is_needed)
+    flags["out_of_range"] = _listed(names, out_of_range(model, values) & is_needed)
     if model.simulated:
         flags["simulated_model"] = 1
     return flags
+
+
+def _listed(names: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """For each row, the names of its marked columns."""
+    lists = np.full(len(marked), "", object)
+    begun = np.zeros(len(marked), bool)
+    for name, rows in zip(names, marked.T):
+        lists[rows & begun] += "; "
+        lists[rows] += name
+        begun |= rows
+    return lists
 
 
 def _nothing_to_go_on(part: Part, name: str, values: np.ndarray) -> np.ndarray:

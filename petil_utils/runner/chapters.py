@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import pickle
 import re
 import shutil
 import sys
@@ -16,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cloudpickle
 import nbformat
 
 from .. import workers
@@ -92,7 +92,7 @@ class Chapters:
 
     def __enter__(self) -> Chapters:
         self.folder.mkdir(exist_ok=True)
-        self.opener.write_bytes(pickle.dumps(self.given.opener))
+        self.opener.write_bytes(cloudpickle.dumps(self.given.opener))
         workers.pool(self.work.jobs)
         return self
 

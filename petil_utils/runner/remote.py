@@ -9,6 +9,8 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cloudpickle
+
 from .. import workers
 from ..analysis import Analysis
 from ..cluster import cluster, refuse_mismatch, versions
@@ -69,7 +71,7 @@ def _on_worker(task: tuple[dict[str, str], Inputs, Files, bool]) -> _Parcel:
         folder = Path(name)
         work = Work(folder / "cache")
         _unpack(cache, work.folder)
-        (folder / "task").write_bytes(pickle.dumps((given, scheduler)))
+        (folder / "task").write_bytes(cloudpickle.dumps((given, scheduler)))
         process = subprocess.run([sys.executable, "-m", __name__, name], capture_output=True, text=True)
         ending = NotebookError(f"The study's process on a worker failed\n{process.stderr}")
         if not process.returncode:
@@ -79,7 +81,8 @@ def _on_worker(task: tuple[dict[str, str], Inputs, Files, bool]) -> _Parcel:
 
 def _in_own_process(folder: Path) -> dict[str, Any] | Exception:
     given, scheduler = pickle.loads((folder / "task").read_bytes())
-    workers.pool(1)
+    workers.tune_process()
+    workers.pool(1, importing=[write_report.__module__])
     analysis = given.opener(work=Work(folder / "cache", 1, scheduler))
     assert isinstance(analysis, Analysis)
     for part in ("public", "private"):

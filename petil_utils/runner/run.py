@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,12 +27,13 @@ def run_study(
 ) -> dict[str, Any]:
     """Write a study's report to ``out``, and its model and predictions beside it. Returns the results."""
     data = load_data(load_study(study, settings))
-    make_plans(data)  # its mistakes are told before any folder is made
+    plans = make_plans(data)  # its mistakes are told before any folder is made
     paths = notebooks_for(data.study, options.notebooks)
     edited = [path.stem for path in paths.values() if path.parent == options.notebooks and not is_unedited(path)]
     sources = read_sources([paths.pop(SUMMARY), *paths.values()], data.study, edited)
     path = data.study.path
-    opener = partial(Analysis, data.without_ids())
+    without_ids = {outcome: replace(plan, cohort=plan.cohort.without_ids()) for outcome, plan in plans.items()}
+    opener = partial(Analysis, data.without_ids(), plans=without_ids)
     given = Inputs(sources, str(path), path.name, settings, data.study_hash, opener, edited, in_batch)
     if study in bundled_studies():
         given = given._replace(study=study, shown_as=study)
@@ -42,7 +44,7 @@ def run_study(
         tell(f"{data.study.name}: {len(data.cohort):,} patients, {len(sources)} notebooks")
         for caution in data.cautions:
             tell(f"Caution: {caution}")
-        analysis = Analysis(data, Work(destination.private / "cache", options.jobs, options.scheduler))
+        analysis = Analysis(data, Work(destination.private / "cache", options.jobs, options.scheduler), plans)
         if options.whole:
             results = write_report_on_cluster(analysis.work, given, *staged, options.spread)
         else:

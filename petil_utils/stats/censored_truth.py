@@ -71,12 +71,12 @@ class CensoredTruth(Truth):
         event_weight = self.y * weight
         right = np.zeros(len(when))
         compared = np.zeros(len(when))
+        gone = self._competing * weight
         for risks, folds in self._repeats(risk):
             for rows in folds:
-                found = [pairs_in_time(when[rows], risks[rows], event_weight[rows] ** 2, np.ones(rows.sum()))]
-                if self._competing[rows].any():
-                    gone = (self._competing * weight)[rows]
-                    found.append(pairs_in_time(-when[rows], risks[rows], event_weight[rows], gone))
+                found = [pairs_in_time(when[rows], risks[rows], event_weight[rows] ** 2, np.ones(len(rows)))]
+                if gone[rows].any():
+                    found.append(pairs_in_time(-when[rows], risks[rows], event_weight[rows], gone[rows]))
                 right[rows] += sum(pairs.right for pairs in found)
                 compared[rows] += sum(pairs.compared for pairs in found)
         if not compared.any():

@@ -22,7 +22,10 @@ class LifeTable(NamedTuple):
 
 
 def life_table(time: np.ndarray, status: np.ndarray) -> LifeTable:
-    times, index = np.unique(time, return_inverse=True)
+    return _counted(*np.unique(time, return_inverse=True), status)
+
+
+def _counted(times: np.ndarray, index: np.ndarray, status: np.ndarray) -> LifeTable:
     at_risk = np.bincount(index)[::-1].cumsum()[::-1]
     censored, events, competing = (np.bincount(index, status == code) for code in range(3))
     return LifeTable(times, at_risk, censored, events, competing)
@@ -65,10 +68,11 @@ def outcome_at(
     known = (status > 0) | (time >= horizon)
     if not weighted:
         return had_event, known * 1.0
-    table = life_table(time, status)
+    times, index = np.unique(time, return_inverse=True)
+    table = _counted(times, index, status)
     could_be_censored = np.maximum(table.at_risk - table.events - table.competing, 1)
     stayed = np.r_[1.0, np.cumprod(1 - table.censored / could_be_censored)]
-    chance = stayed[np.searchsorted(table.times, np.minimum(time, horizon), "left")]
+    chance = stayed[np.minimum(index, np.searchsorted(times, horizon))]
     return had_event, known / np.maximum(chance, 1e-12)
 
 

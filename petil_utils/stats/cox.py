@@ -79,8 +79,13 @@ class Cox:
     def on(self, columns: np.ndarray) -> Cox:
         return Cox(columns, self.sets)
 
+    @cached_property
+    def _by_column(self) -> np.ndarray:
+        """(column, row). NumPy is slow along a short last dimension."""
+        return np.ascontiguousarray(self.Z.T)
+
     def _log_relative(self, coef: np.ndarray) -> np.ndarray:
-        eta = self.Z @ coef
+        eta = np.dot(coef, self._by_column)
         return np.maximum(eta - eta.max(), -300)
 
     def loss(self, coef: np.ndarray) -> float:
@@ -95,8 +100,8 @@ class Cox:
     def derivatives(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         at = self.moments(coef)
         expected = at.shared_out(1.0)
-        root = self.Z * np.sqrt(np.maximum(expected, 0))[:, None]
-        return self.Z.T @ (self.sets.event - expected), root.T @ root - at.means.T @ at.means
+        root = self._by_column * np.sqrt(np.maximum(expected, 0))
+        return self._by_column @ (self.sets.event - expected), root @ root.T - at.means.T @ at.means
 
     def schoenfeld_residuals(self, coef: np.ndarray) -> np.ndarray:
         """(event, column), in order of time: how each patient with the event differed from those at risk."""

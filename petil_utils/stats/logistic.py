@@ -17,7 +17,8 @@ def with_intercept(Z: np.ndarray) -> np.ndarray:
 
 def log_loss(eta: np.ndarray, y: np.ndarray, weight: np.ndarray) -> float:
     """Minus the log likelihood of these log odds."""
-    return weight @ (np.logaddexp(0, eta) - y * eta)
+    log_of_one_plus_odds = np.maximum(eta, 0) + np.log1p(np.exp(-np.abs(eta)))  # this form cannot overflow
+    return weight @ (log_of_one_plus_odds - y * eta)
 
 
 def as_patients(weight: np.ndarray) -> np.ndarray:

@@ -241,10 +241,10 @@ class Truth:
     # Discrimination
 
     def _repeats(self, risk: np.ndarray) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
-        """Each repeat's risks, with the rows of each of its folds."""
+        """Each repeat's risks, with the row numbers of each of its folds."""
         risk = np.atleast_2d(risk)
         for risks, folds in zip(risk, np.broadcast_to(self.folds, risk.shape)):
-            yield risks, [folds == fold for fold in np.unique(folds)]
+            yield risks, [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
 
     def delong(self, risk: np.ndarray) -> Estimate:
         """The AUC, with the influences that give DeLong's standard error."""
@@ -254,9 +254,11 @@ class Truth:
         met = np.zeros(len(case))
         for risks, folds in self._repeats(risk):
             for rows in folds:
-                cases = rows & case
-                controls = rows & ~case
-                met += cases * weight[controls].sum() + controls * weight[cases].sum()
+                rows = rows[np.argsort(risks[rows])]  # in order, they are counted much more quickly
+                cases = rows[case[rows]]
+                controls = rows[~case[rows]]
+                met[cases] += weight[controls].sum()
+                met[controls] += weight[cases].sum()
                 won[cases] += weight_below(risks[cases], risks[controls], weight[controls])
                 won[controls] += weight_below(-risks[controls], -risks[cases], weight[cases])
         pairs = weight @ met or np.nan

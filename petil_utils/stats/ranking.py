@@ -29,18 +29,14 @@ def pairs_in_time(time: np.ndarray, score: np.ndarray, first: np.ndarray, second
 
     A pair weighs ``first`` of its earlier row times ``second`` of its later one.
     """
-    as_first = later_and_lower(time, score, second)
-    as_second = later_and_lower(-time, -score, first)
+    from ..kernels.risk_sets import later_and_lower  # Numba is slow to import
+
+    time = time.astype(float)
+    in_order = np.argsort(time)
+    _, rank = np.unique(score, return_inverse=True)
+    as_first = Pairs(*later_and_lower(in_order[::-1].copy(), time, rank, second.astype(float)))
+    as_second = Pairs(*later_and_lower(in_order, -time, len(rank) - 1 - rank, first.astype(float)))
     return Pairs(
         right=first * as_first.right + second * as_second.right,
         compared=first * as_first.compared + second * as_second.compared,
     )
-
-
-def later_and_lower(time: np.ndarray, score: np.ndarray, weight: np.ndarray) -> Pairs:
-    """For each row, the weight of later rows with a lower score, and of all later rows."""
-    from ..kernels import risk_sets  # Numba is slow to import
-
-    _, rank = np.unique(score, return_inverse=True)
-    time = time.astype(float)
-    return Pairs(*risk_sets.later_and_lower(np.argsort(-time), time, rank, weight.astype(float)))

@@ -149,6 +149,6 @@ def why_folds_fail(sample: Sample, target: Target, folds: list[Fold], blocks: bo
     for fold in folds:
         train = truth.subgroup(fold.train)
         sides = [train.groups[(train.weight > 0) & (train.y == side)] for side in (0, 1)]
-        if min(len(np.unique(patients)) for patients in sides) < FEWEST_TO_TRAIN:
+        if min(np.count_nonzero(np.bincount(patients)) for patients in sides) < FEWEST_TO_TRAIN:
             return "too few patients on one side of the outcome in a training fold"
     return None
