@@ -23,7 +23,7 @@ BATCH = 128
 def dropout_mask(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     """Zero for a unit that is dropped, and for the rest the factor that keeps the mean at one."""
     kept = rng.random(shape) < HIDDEN_KEEP
-    return kept / HIDDEN_KEEP
+    return kept * (1 / HIDDEN_KEEP)
 
 
 def train_network(Z: np.ndarray, design: Design, epochs: int, rng: np.random.Generator) -> list[Linear]:

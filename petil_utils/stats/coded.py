@@ -61,10 +61,5 @@ class CodedTable:
             return CodedTable(self.values[positions], self.columns, self.dtypes)
         return CodedTable(self.values[:, positions], self.columns[positions], [self.dtypes[j] for j in positions])
 
-    def beside(self, other: CodedTable) -> CodedTable:
-        """As ``cbind``."""
-        values = np.hstack([self.values, other.values])
-        return CodedTable(values, pd.Index([*self, *other]), self.dtypes + other.dtypes)
-
 
 Table = pd.DataFrame | CodedTable

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,29 +23,31 @@ def inputs_for(train: Sample, uses: Sequence[str] | None, flags_gaps: bool) -> t
     The sample must be coded. By default they are all the predictors. An existing score is not imputed: a gap
     in it gets the usual value.
     """
-    recorded = train.as_recorded
-    everything = train.X.beside(recorded)
+    values = train.inputs
+    names = [*train.X, *train.as_recorded]
+    dtypes = train.X.dtypes + train.as_recorded.dtypes
     taken = np.arange(train.X.shape[1])
     if uses is not None:
         taken = np.array([train.positions(name)[0] for name in uses], int)
     usual = np.zeros(len(taken))
-    for position in np.flatnonzero(taken >= train.X.shape[1]):
-        usual[position] = _usual_value(everything.take(taken[[position]], axis=1))
+    for position, column in enumerate(taken):
+        if column >= train.X.shape[1]:
+            usual[position] = _usual_value(values[:, column], dtypes[column])
     flagged = _often_missing(train) if flags_gaps else np.empty(0, int)
     layer = Inputs(taken, usual, flagged)
 
-    names = [*everything.columns[taken], *(name + MISSING for name in everything.columns[flagged])]
-    dtypes = [everything.dtypes[column] for column in taken] + [np.dtype(float)] * len(flagged)
-    X = CodedTable(layer(everything.values), pd.Index(names), dtypes)
+    own_names = [names[column] for column in taken] + [names[column] + MISSING for column in flagged]
+    own_dtypes = [dtypes[column] for column in taken] + [np.dtype(float)] * len(flagged)
+    X = CodedTable(layer(values), pd.Index(own_names, object), own_dtypes)
     return layer, replace(train, X=X, flags=len(flagged))
 
 
-def _usual_value(column: CodedTable) -> float:
+def _usual_value(column: np.ndarray, dtype: Any) -> float:
     """A column's median, or the code of its commonest level."""
-    known = column.values[~np.isnan(column.values)]
+    known = column[~np.isnan(column)]
     if not len(known):
         return 0.0
-    if isinstance(column.dtypes[0], pd.CategoricalDtype):
+    if isinstance(dtype, pd.CategoricalDtype):
         return float(np.bincount(known.astype(int)).argmax())
     return float(np.median(known))
 

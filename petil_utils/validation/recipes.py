@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
@@ -82,9 +84,12 @@ def petil_recipe(sample: Sample) -> Pipeline:
     )
 
 
+_takes = cache(has_fit_parameter)  # reading a signature takes longer than some fits
+
+
 def taken_by(estimator: Any, **options: Any) -> dict[str, Any]:
     """Those of some options that an estimator's ``fit`` takes."""
-    return {name: value for name, value in options.items() if has_fit_parameter(estimator, name)}
+    return {name: value for name, value in options.items() if _takes(type(estimator), name)}
 
 
 def fit_step(sample: Sample, step: Any) -> Any:
@@ -113,10 +118,11 @@ class PetilModel:
     def fit(self, X: Table, y: np.ndarray) -> PetilModel:
         pipeline = petil_recipe(self.train)
         pipeline["select"].curve_length = None
-        for name, step in pipeline.steps[1:]:
-            step.fit(X, y, **taken_by(step, groups=self.train.groups))
-            if name != "svm":
-                X = step.transform(X)
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            for name, step in pipeline.steps[1:]:
+                step.fit(X, y, **taken_by(step, groups=self.train.groups))
+                if name != "svm":
+                    X = step.transform(X)
         self.selected_ = pipeline["select"].selected_
         self.model_ = petil_layer(pipeline)
         return self
