@@ -2,6 +2,7 @@ PYTHON ?= python3
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 BIN := .venv/bin
 READY := .venv/.ready
+NEEDS_CONDA = @test -n "$(CONDA)" || { echo "This target needs micromamba, mamba or conda on the PATH."; exit 1; }
 
 .PHONY: setup report test lint notebooks examples lab benchmark accuracy test-conda lock
 
@@ -11,6 +12,7 @@ $(READY): requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-deps -r requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps -e .
+	$(BIN)/python -m compileall -q petil_utils
 	touch $@
 
 report: $(READY)
@@ -40,9 +42,17 @@ examples: $(READY)
 lab: $(READY)
 	$(BIN)/jupyter lab --MappingKernelManager.transport_encryption=required notebooks
 
-benchmark: $(READY) .conda/.ready
+benchmark: $(READY) .r/.ready .conda/.ready
+	$(BIN)/python -m benchmarks.reports
+	$(BIN)/python -m benchmarks.against_r .r/bin/Rscript
+	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.ratios svm selection workers meta
 	.conda/bin/python -m benchmarks.ratios midas resampling
+
+.r/.ready:
+	$(NEEDS_CONDA)
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.r --channel conda-forge r-base r-rms r-riskregression
+	touch $@
 
 # The peers need libraries that PETIL does not, one of them under the GPL, so they get an environment of their own.
 accuracy: .peers/.ready
@@ -54,7 +64,7 @@ accuracy: .peers/.ready
 	touch $@
 
 .conda/.ready: environment.yml pyproject.toml
-	@test -n "$(CONDA)" || { echo "This target needs micromamba, mamba or conda on the PATH."; exit 1; }
+	$(NEEDS_CONDA)
 	rm -rf .conda
 	$(CONDA) env create --yes --quiet --prefix $(CURDIR)/.conda --file environment.yml
 	touch $@

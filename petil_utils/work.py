@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 import os
 import pickle
 import shutil
@@ -48,8 +49,10 @@ def digest(value: Any) -> str:
         value = type(value).__qualname__, sorted(value.get_params(deep=False).items())
     if isinstance(value, list | tuple):
         value = " ".join(map(digest, value))
-    if isinstance(value, np.ndarray):
-        value = np.ascontiguousarray(value)
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        value = f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
+    if isinstance(value, str):
+        return hashlib.sha256(value.encode(errors="backslashreplace")).hexdigest()[:32]
     return joblib.hash(value)
 
 

@@ -17,7 +17,7 @@ from typing import Any
 
 IDLE_SECONDS = 300  # after which a worker leaves
 ENVIRONMENT = {"MPLBACKEND": "agg", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 _pools: dict[int, Any] = {}  # by their number of workers
 _lock = threading.Lock()
@@ -31,8 +31,8 @@ def tune_process() -> None:
     gc.set_threshold(100_000, 5, 5)
     # Linux would take back the memory of every large array, and clear it afresh for the next.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
-        mallopt(M_TRIM_THRESHOLD, 128 * 2**20)
+        mallopt(M_MMAP_MAX, 0)
+        mallopt(M_TRIM_THRESHOLD, 256 * 2**20)
 
 
 def _leave_with(parent: int) -> None:

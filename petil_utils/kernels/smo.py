@@ -304,3 +304,14 @@ def tally(decisions: ndarray, y: ndarray, train: ndarray, holdout: ndarray) -> n
         out[1, c] = holdout_right / holdout_total
         out[2, c] = positive / train_total
     return out
+
+
+@compiled
+def among(K: ndarray, rows: ndarray) -> ndarray:
+    """``K[np.ix_(rows, rows)]``, several times as fast."""
+    out = np.empty((len(rows), len(rows)))
+    for i, row in enumerate(rows):
+        Ki = K[row]
+        for j in range(len(rows)):
+            out[i, j] = Ki[np.uint32(rows[j])]
+    return out

@@ -102,15 +102,22 @@ def grow(
     wy = np.empty(n)
     rows = np.empty(n + 1, np.uint32)
     right_rows = np.empty(n, np.uint32)
-    histogram = np.zeros((BINS, 2))
-    occupied = np.zeros(BINS // 64, np.uint64)  # one bit for each bin that holds a row
+    histogram = np.zeros((min(n, BINS), p, 2))
+    occupied = np.zeros((p, BINS // 64), np.uint64)  # one bit for each bin that holds a row
     words = min(n + 63, BINS) // 64  # as many of those as can be in use
     gains = np.empty(p)
-    order = np.arange(p)
+    order = np.arange(p).astype(np.uint32)
     stack = np.empty((most_nodes + 1, 4), np.int64)
     sums = np.empty((most_nodes + 1, 2))
     cuts = np.empty((p * BINS, 3), np.uint32)
     sums_below = np.empty((p * BINS, 2))
+
+    def count(row: np.uint32, j: int, row_w: float, row_wy: float) -> None:
+        """Add a row to the histogram of one column."""
+        b = bins[j, row]
+        histogram[b, j, W] += row_w
+        histogram[b, j, WY] += row_wy
+        occupied[j, b >> 6] |= np.uint64(1) << np.uint64(b & 63)
 
     def add_leaf(node: int, start: int, stop: int, depth: int, total: float, total_y: float, pending: int) -> bool:
         """Make a leaf, and put it on top of the stack. Says whether it should stay there, to be split."""
@@ -172,46 +179,56 @@ def grow(
             best_gain = -1.0
             best = 0
             tried = 0
-            for drawn in range(p):
-                if best_gain >= 0 and drawn >= max_features:  # like scikit-learn, look on only while all are constant
-                    break
-                state, further = _below(state, p - drawn)
-                pick = np.uint32(drawn + further)
-                order[drawn], order[pick] = order[pick], order[drawn]
-                j = order[drawn]
-                for k in range(start, stop):
-                    row = rows[np.uint32(k)]
-                    b = bins[np.uint32(j), row]
-                    histogram[b, W] += w[row]
-                    histogram[b, WY] += wy[row]
-                    occupied[b >> 6] |= np.uint64(1) << np.uint64(b & 63)
+            drawn = 0
+            while best_gain < 0 and drawn < p:  # like scikit-learn, look further only while all are constant
+                first = drawn
+                drawn = min(max(max_features, drawn + 1), p)
+                for place in range(first, drawn):
+                    state, further = _below(state, p - place)
+                    pick = np.uint32(place + further)
+                    order[place], order[pick] = order[pick], order[place]
+
+                if drawn - first == 1:
+                    only = order[first]
+                    for k in range(start, stop):
+                        row = rows[np.uint32(k)]
+                        count(row, only, w[row], wy[row])
+                else:  # a row is counted in all the columns at once, so that no sum waits for the one before it
+                    for k in range(start, stop):
+                        row = rows[np.uint32(k)]
+                        row_w = w[row]
+                        row_wy = wy[row]
+                        for place in range(first, drawn):
+                            count(row, order[np.uint32(place)], row_w, row_wy)
 
                 # Try a cut below each occupied bin, in ascending order, and leave the histogram empty.
-                run = 0.0
-                run_y = 0.0
-                last = 0
-                for word in range(words):
-                    mask = occupied[word]
-                    occupied[word] = 0
-                    while mask:
-                        b = np.uint8(np.uint64(64 * word) + trailing_zeros(mask))  # type: ignore[call-arg]
-                        mask &= mask - np.uint64(1)  # clears the lowest bit
-                        gain = (run_y * total - total_y * run) ** 2 / (run * (total - run))
-                        gain = gain if min(run, total - run) >= min_leaf else -1.0
-                        cut = np.uint32(tried)
-                        cuts[cut, COLUMN] = j
-                        cuts[cut, BELOW] = last
-                        cuts[cut, ABOVE] = b
-                        sums_below[cut, W] = run
-                        sums_below[cut, WY] = run_y
-                        best += (gain > best_gain) * (tried - best)  # it becomes this cut, if this is better
-                        best_gain = max(gain, best_gain)
-                        tried += 1
-                        run += histogram[b, W]
-                        run_y += histogram[b, WY]
-                        last = b
-                        histogram[b, W] = 0.0
-                        histogram[b, WY] = 0.0
+                for place in range(first, drawn):
+                    j = order[np.uint32(place)]
+                    run = 0.0
+                    run_y = 0.0
+                    last = 0
+                    for word in range(words):
+                        mask = occupied[j, word]
+                        occupied[j, word] = 0
+                        while mask:
+                            b = np.uint8(np.uint64(64 * word) + trailing_zeros(mask))  # type: ignore[call-arg]
+                            mask &= mask - np.uint64(1)  # clears the lowest bit
+                            gain = (run_y * total - total_y * run) ** 2 / (run * (total - run))
+                            gain = gain if min(run, total - run) >= min_leaf else -1.0
+                            cut = np.uint32(tried)
+                            cuts[cut, COLUMN] = j
+                            cuts[cut, BELOW] = last
+                            cuts[cut, ABOVE] = b
+                            sums_below[cut, W] = run
+                            sums_below[cut, WY] = run_y
+                            best += (gain > best_gain) * (tried - best)  # it becomes this cut, if this is better
+                            best_gain = max(gain, best_gain)
+                            tried += 1
+                            run += histogram[b, j, W]
+                            run_y += histogram[b, j, WY]
+                            last = b
+                            histogram[b, j, W] = 0.0
+                            histogram[b, j, WY] = 0.0
             if best_gain < 0:
                 continue
             feature = cuts[best, COLUMN]

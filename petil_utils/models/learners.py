@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from ..kernels.smo import among
 from ..kernels.trees import LEFT, VALUE, descend, grow, rank_columns
 from .folds import subsample
 from .forest import grow_forest
@@ -98,8 +99,7 @@ def _fit_bag(K: np.ndarray, y: np.ndarray, weight: np.ndarray, C: float, seed: i
         other_counts = rng.multinomial(draws_per_class, other_weight / other_weight.sum())
         counts = event_counts + other_counts
         rows = np.flatnonzero(counts)
-        K_drawn = K.take(rows[:, None] * len(K) + rows)  # K[np.ix_(rows, rows)], but faster
-        coef, intercept = fit_kernel(K_drawn, y[rows], counts[rows].astype(float), C)
+        coef, intercept = fit_kernel(among(K, rows), y[rows], counts[rows].astype(float), C)
         total_coef[rows] += coef
         total_intercept += intercept
     return total_coef / BAGS, total_intercept / BAGS

@@ -180,16 +180,13 @@ class SVMGridSearch(KernelSVM):
         sample = _DistinctRows(Z, y01, subsample(y01, self.max_rows))
         folds = sample.weighted_folds(stratified_folds(self.cv, y01, groups, self.random_state))
         self.n_splits_ = len(folds)
-        everyone = sample.weight(sample.rows)
-        refit = (everyone, everyone)  # searched last, to see where it would be constant
-        scores = _search(sample, [*folds, refit], self.Cs_, self.gammas_)
+        scores = _search(sample, folds, self.Cs_, self.gammas_)
 
-        self.train_accuracy_ = scores.train_accuracy[:-1].mean(axis=0)
-        self.holdout_accuracy_ = scores.holdout_accuracy[:-1].mean(axis=0)
-        one_class = np.abs(scores.share_positive - 0.5) > 0.5 - 1e-9
-        constant_in_every_fold = one_class[:-1].all(axis=0)
-        constant_in_refit = one_class[-1]
-        self.constant_ = constant_in_every_fold | constant_in_refit
+        self.train_accuracy_ = scores.train_accuracy.mean(axis=0)
+        self.holdout_accuracy_ = scores.holdout_accuracy.mean(axis=0)
+        self._constant: np.ndarray = np.asarray(scores.one_class.all(axis=0))
+        self._sample = sample
+        self._not_refitted = np.ones(len(self.gammas_), bool)
 
         c, g = self.choose(self.choice)
         self.best_params_ = {"C": float(self.Cs_[c]), "gamma": float(self.gammas_[g])}
@@ -197,6 +194,26 @@ class SVMGridSearch(KernelSVM):
         self.best_estimator_ = KernelSVM(**self.best_params_, max_rows=self.max_rows).fit(X, y)
         self.margin_ = self.best_estimator_.margin_
         return self
+
+    def _refit_at(self, which: np.ndarray) -> None:
+        """See where a fit to all rows is constant, at the gammas that are marked. Choosing needs only a few."""
+        which = which & self._not_refitted
+        if which.any():
+            everyone = self._sample.weight(self._sample.rows)
+            (one_class,) = _search(self._sample, [(everyone, everyone)], self.Cs_, self.gammas_[which]).one_class
+            self._constant[:, which] |= one_class
+            self._not_refitted &= ~which
+
+    @property
+    def constant_(self) -> np.ndarray:
+        self._refit_at(self._not_refitted)
+        return self._constant
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A search that is stored is first finished."""
+        if hasattr(self, "_not_refitted"):
+            self._refit_at(self._not_refitted)
+        return super().__getstate__()
 
     def _check_settings(self) -> None:
         if self.choice not in ("holdout", "gap"):
@@ -208,10 +225,17 @@ class SVMGridSearch(KernelSVM):
 
     def choose(self, choice: str, allow_constant: bool = False) -> tuple[int, int]:
         """The (C, gamma) position that a rule picks."""
+        while True:
+            c, g = self._first_by(choice, allow_constant)
+            if not self._not_refitted[g]:
+                return c, g
+            self._refit_at(np.arange(len(self.gammas_)) == g)
+
+    def _first_by(self, choice: str, allow_constant: bool) -> tuple[int, int]:
         # For each criterion lower is better, and it decides only among the cells that those before it left tied.
         criteria = []
         if not allow_constant:
-            criteria.append(self.constant_.astype(float))
+            criteria.append(self._constant.astype(float))
         if choice == "holdout":
             criteria.append(-self.holdout_accuracy_)
         else:
@@ -266,6 +290,10 @@ class _GridScores(NamedTuple):
     train_accuracy: np.ndarray
     holdout_accuracy: np.ndarray
     share_positive: np.ndarray  # of the training rows
+
+    @property
+    def one_class(self) -> np.ndarray:
+        return np.abs(self.share_positive - 0.5) > 0.5 - 1e-9
 
 
 def _search(sample: _DistinctRows, weighted_folds: Folds, Cs: np.ndarray, gammas: np.ndarray) -> _GridScores:

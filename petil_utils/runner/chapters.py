@@ -29,6 +29,8 @@ from .execute import execute, execute_here, with_parameters_shown
 from .notebooks import read_released
 from .publish import Destination
 
+NOT_REUSED = "once-"  # begins the name of a draft, and of the folder of a user's own notebook
+
 
 @dataclass
 class Options:
@@ -123,14 +125,15 @@ class Chapters:
     def _run(self, name: str) -> Path:
         given = self.given
         cells = [cell.source for cell in given.sources[name].cells]
-        unseen = os.urandom(8) if name in given.edited else b""  # a copy may read files that we cannot see
-        inputs = (given.shown_as, given.settings, self.fingerprint, given.content, name, cells, unseen)
+        inputs = (given.shown_as, given.settings, self.fingerprint, given.content, name, cells)
         folder = self.folder / digest(repr(inputs))
+        if name in given.edited:  # it may read files that we cannot see, so it is never reused
+            folder = self.folder / f"{NOT_REUSED}{os.urandom(8).hex()}"
         if folder.is_dir():
             tell(f"  {name}: unchanged")
             return folder
 
-        draft = Path(tempfile.mkdtemp(dir=self.folder))
+        draft = Path(tempfile.mkdtemp(prefix=NOT_REUSED, dir=self.folder))
         context = RunContext(
             cache=self.work.folder.parent.resolve(),
             export=draft.resolve(),

@@ -16,7 +16,7 @@ from ..analysis import Analysis
 from ..cluster import cluster, refuse_mismatch, versions
 from ..errors import InputError, NotebookError
 from ..work import Work
-from .chapters import Inputs
+from .chapters import NOT_REUSED, Inputs
 from .report import write_report
 
 Files = dict[str, bytes]  # by their paths within a folder
@@ -34,8 +34,10 @@ class _Parcel(NamedTuple):
 def write_report_on_cluster(work: Work, given: Inputs, public: Path, private: Path, spread: bool) -> dict[str, Any]:
     """As ``write_report``, and this machine's cache gains the fits. With ``spread``, idle workers take some of them."""
     assert work.scheduler
+    # A user's own notebook may have displayed ids.
+    cache = {name: content for name, content in _packed(work.folder).items() if NOT_REUSED not in name}
     with cluster(work.scheduler) as client:
-        parcel = client.submit(_on_worker, (versions(), given, _packed(work.folder), spread), pure=False).result()
+        parcel = client.submit(_on_worker, (versions(), given, cache, spread), pure=False).result()
     work.clear()
     _unpack(parcel.cache, work.folder)
     if isinstance(parcel.ending, Exception):

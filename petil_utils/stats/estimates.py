@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,17 @@ class Effect(NamedTuple):
         return Metric(*np.exp(np.clip([self.estimate, self.low, self.high], -30, 30)))
 
 
+def _fit_each(likelihoods: list[Likelihood]) -> tuple[list[Fit], bool]:
+    """The fits, and whether separation in any table gave them all Firth's correction."""
+    fits: list[Fit] = []
+    for likelihood in likelihoods:
+        fit = maximum_likelihood(likelihood, start=fits[-1].coef if fits else None)
+        if is_separated(likelihood, fit):
+            return [fit_firth(each) for each in likelihoods], True
+        fits.append(fit)
+    return fits, False
+
+
 @dataclass(repr=False)
 class Estimates:
     """The fits of one model, with one for each table. With a single table, nothing is pooled."""
@@ -46,15 +57,17 @@ class Estimates:
     groups: np.ndarray | None  # each row's patient, where patients have several rows
 
     @staticmethod
-    def of(likelihoods: list[Likelihood], groups: np.ndarray | None = None) -> Estimates:
-        """Fit by maximum likelihood, as ``glm`` and ``coxph`` do, unless that has no finite answer."""
-        fits: list[Fit] = []
-        for likelihood in likelihoods:
-            fit = maximum_likelihood(likelihood, start=fits[-1].coef if fits else None)
-            if is_separated(likelihood, fit):
-                return Estimates(likelihoods, [fit_firth(each) for each in likelihoods], True, groups)
-            fits.append(fit)
-        return Estimates(likelihoods, fits, False, groups)
+    def of(likelihoods: list[Likelihood], groups: np.ndarray | None = None, remember: Any = None) -> Estimates:
+        """Fit by maximum likelihood, as ``glm`` and ``coxph`` do, unless that has no finite answer.
+
+        The likelihoods differ only in their columns. ``remember`` is a cache, such as ``analysis.work.remember``.
+        """
+        if remember:
+            inputs = ("estimates", likelihoods[0], [each.Z for each in likelihoods[1:]])
+            fits, firth = remember(inputs, lambda: _fit_each(likelihoods))
+        else:
+            fits, firth = _fit_each(likelihoods)
+        return Estimates(likelihoods, fits, firth, groups)
 
     @cached_property
     def _coefs(self) -> np.ndarray:

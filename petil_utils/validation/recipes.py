@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -84,7 +85,7 @@ def petil_recipe(sample: Sample) -> Pipeline:
     )
 
 
-_takes = cache(has_fit_parameter)  # reading a signature takes longer than some fits
+_takes: Callable[[type, str], bool] = cache(has_fit_parameter)  # reading a signature takes longer than some fits
 
 
 def taken_by(estimator: Any, **options: Any) -> dict[str, Any]:

@@ -6,12 +6,15 @@ import sys
 import threading
 import time
 
+import cloudpickle
 import pytest
 
 from benchmarks.cohorts import binary_cohort
 from benchmarks.permutations import binary_job
 from petil_utils.cli import main
+from petil_utils.cohort.simulate import simulate_cystectomy
 from petil_utils.protocol import Protocol
+from petil_utils.runner import run
 from petil_utils.validation.folds import repeated_folds
 from petil_utils.validation.refit import refit
 from petil_utils.validation.targets import Sample, Target
@@ -61,6 +64,42 @@ def test_results_equal_the_local_run_though_a_worker_is_killed(cluster, tmp_path
     )
     assert len({digest([each.held_out[Target()].risks() for each in run]) for run in runs}) == 1
     assert 0 < finished_at_kill[0] < len(folds) and not list(tmp_path.glob("worker-*/**/*.pkl"))
+
+
+def test_a_batch_runs_on_the_workers_without_ids_and_matches_local(cluster, tmp_path, write_study, monkeypatch):
+    address, add = cluster
+    add(), add()
+    table = simulate_cystectomy(120, 22, 3).assign(patient=[f"ZQX{k:05}" for k in range(120)])
+    common = {"id": "patient", "predictors": {"age": "numeric", "positive_nodes": "numeric"}, "horizons": [3]}
+    timed = {"survival": {"time": "os_days", "event": "dead", "unit": "days"}, "models": {"own": {"terms": ["age"]}}}
+    write_study(tmp_path, table, outcome="recurred", **common).rename(tmp_path / "binary.yml")
+    write_study(tmp_path, table, **timed, **common).rename(tmp_path / "timed.yml")
+    command = ["run", str(tmp_path / "binary.yml"), str(tmp_path / "timed.yml"), "--jobs", "2", "--out"]
+    assert main([*command, str(tmp_path / "local")]) == 0
+
+    sent = []
+    submit = distributed.Client.submit
+
+    def recording(client, function, task, **options):
+        sent.append(cloudpickle.dumps(task))
+        return submit(client, function, task, **options)
+
+    monkeypatch.setattr(distributed.Client, "submit", recording)
+    monkeypatch.setattr(run, "write_report", None)  # nothing may be drawn here
+    assert main([*command, str(tmp_path / "remote"), "--scheduler", address]) == 0
+    assert len(sent) == 2 and b"positive_nodes" in sent[0] and b"ZQX" not in b"".join(sent)
+
+    def contents(folder):
+        patterns = ["/*/results.json", "/*/*.html", "/*/figures/*", "/*/tables/*", ".private/*/*.csv"]
+        paths = [path for pattern in patterns for path in sorted(tmp_path.glob(folder + pattern))]
+        return {path.relative_to(tmp_path).parts[1:]: path.read_bytes() for path in paths}
+
+    local = contents("local")
+    assert (
+        len(local) > 150 and [name for name, content in contents("remote").items() if content != local.pop(name)] == []
+    )
+    assert not local and not list(tmp_path.glob("worker-*/**/*.pkl"))
+    assert (tmp_path / "remote.private/timed/model.petil").stat().st_mode & 0o077 == 0
 
 
 def test_a_worker_with_another_version_is_refused(cluster, tmp_path, capsys):

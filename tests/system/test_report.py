@@ -229,6 +229,16 @@ def test_an_unchanged_rerun_executes_nothing_and_gives_the_same_report(out, caps
     assert capsys.readouterr().err.count(": unchanged") == 16 and (out / "supplement.html").read_bytes() == before
 
 
+def test_a_new_title_and_label_refit_nothing(out, tmp_path):
+    shutil.copytree(out.with_suffix(".private") / "cache", tmp_path / "again.private/cache")
+    before = set(tmp_path.rglob("*.pkl"))
+    changes = ["--set", "title=Another title", "--set", "predictors.age.label=Years lived"]
+    assert main(["run", str(out.parent / "study.yml"), "--out", str(tmp_path / "again"), "--jobs", "2", *changes]) == 0
+    assert len(before) > 100 and set(tmp_path.rglob("*.pkl")) == before
+    page = (tmp_path / "again/01_eda.html").read_text(encoding="utf-8")
+    assert "Another title" in page and "Years lived" in page
+
+
 @pytest.mark.parametrize(
     "ending", ["raise ValueError('ZQX00001')", "import os; os.kill(int(os.environ['JPY_PARENT_PID']), 9)"]
 )
@@ -238,7 +248,7 @@ def test_a_failed_or_killed_run_leaves_the_last_one_whole(ending, out, tmp_path)
         nbformat.v4.new_notebook(cells=cells, metadata={"language_info": {"name": "python"}}), tmp_path / "01_eda.ipynb"
     )
     command = ["run", out.parent / "study.yml", "--out", out, "--notebooks", tmp_path, "--jobs", "1"]
-    run = subprocess.run([sys.executable, "-m", "petil_utils", *command], capture_output=True, text=True)
+    run = subprocess.run([sys.executable, "-m", "petil_utils", *command], capture_output=True, text=True, timeout=200)
     assert run.returncode in (1, -9) and snapshot(out) == before and "ZQX" not in run.stderr
 
 

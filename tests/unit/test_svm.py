@@ -55,6 +55,20 @@ def test_a_constant_classifier_is_not_chosen_even_on_noise(choice, seed):
     assert len(set(SVMGridSearch(choice=choice).fit(Z, y).predict(Z))) == 2
 
 
+@pytest.mark.parametrize("choice", ["holdout", "gap"])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_choice_is_the_same_before_and_after_every_cell_is_refitted(choice, seed):
+    Z, y = np.random.default_rng(seed).normal(size=(60, 3)), np.arange(60) < 18
+    search = SVMGridSearch(choice=choice).fit(Z, y)
+    before = search.choose(choice)
+    constant_refits = [
+        [len(set(SVC(C=C, gamma=gamma).fit(Z, y).predict(Z))) == 1 for gamma in search.gammas_[::4]]
+        for C in search.Cs_[::4]
+    ]
+    assert search.constant_[::4, ::4][np.array(constant_refits)].all() and np.any(constant_refits)
+    assert search.choose(choice) == before
+
+
 @pytest.mark.parametrize("seed", range(15))
 def test_risk_rises_with_the_margin_even_on_noise(seed):
     rng = np.random.default_rng(seed)

@@ -59,6 +59,17 @@ def test_stopping_the_curve_early_selects_the_same(seed):
     assert len(full.selected_) == 1 + np.argmax(np.append(gains, 0) < 0.01)
 
 
+@pytest.mark.parametrize("min_gain", [0, 0.005, 0.02, 0.05])
+@pytest.mark.parametrize("seed", range(5))
+def test_selecting_without_a_curve_follows_the_rule_on_the_whole_curve(seed, min_gain):
+    X, y = binary_cohort(90, 7, seed, "none" if seed % 2 else "linear")
+    selector = ForwardSelector(n_estimators=15, min_gain=min_gain, random_state=seed)
+    curve = selector.fit(X, y).accuracy_.to_numpy()
+    gains = np.diff(np.maximum.accumulate(curve, axis=1).mean(axis=0))
+    expected = list(selector.importances_)[: 1 + np.argmax(np.append(gains, -1) < min_gain - 1e-12)]
+    assert selector.set_params(curve_length=None).fit(X, y).selected_ == expected
+
+
 def test_adaboost_is_scikit_learns():
     p = problem()
     _, score = list(islice(learners.adaboost_rounds(p, p.weight), 40))[-1]

@@ -52,6 +52,11 @@ def by_regression(masked: pd.DataFrame, is_category: np.ndarray) -> np.ndarray:
     return original_columns(filled, design, is_category)
 
 
+def each_by_regression(is_category: np.ndarray, masked: pd.DataFrame) -> np.ndarray:
+    """``by_regression``, with what every table shares first, as ``analysis.work.map`` has it."""
+    return by_regression(masked, is_category)
+
+
 def errors(guessed: dict[str, list[np.ndarray]], X: pd.DataFrame, hidden: np.ndarray) -> pd.DataFrame:
     """Each method's RMSE on hidden numbers, in standard deviations, and its share of hidden categories wrong."""
     truth = codes(X)

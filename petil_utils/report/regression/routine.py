@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from lifelines.exceptions import ConvergenceError
@@ -38,26 +39,42 @@ def horizons(analysis: Analysis, model: Model) -> list[float]:
     return [target.years for target in analysis.plans[model.response.outcome].targets if target.years]
 
 
-def _refitted(regression: Regression, logistic: Library, cox: Library) -> np.ndarray:
+def _refitted(regression: Regression, logistic: Library, cox: Library, remember: Any) -> np.ndarray | None:
+    """A library's coefficients, or None if it does not converge."""
     response = regression.model.response
     Z = regression.estimates.likelihoods[0].Z
     event = response.event[regression.rows]
+    library = logistic
+    arguments = [Z, event]
     if response.timed:
-        return cox(Z, response.years[regression.rows], event)
-    return logistic(Z, event)
+        library = cox
+        arguments = [Z, response.years[regression.rows], event]
+
+    def fit() -> np.ndarray | None:
+        with warnings.catch_warnings(), suppress(Warning, ConvergenceError, np.linalg.LinAlgError):
+            warnings.simplefilter("error", RuntimeWarning)  # a library that warns has not converged
+            return library(*arguments)
+        return None
+
+    if not remember:
+        return fit()
+    code = library.__code__  # it is written in the notebook, where it may be edited
+    return remember((repr((code.co_code, code.co_consts, code.co_names)), arguments), fit)
 
 
-def check_against(fits: dict[Model, Regression], logistic: Library, cox: Library) -> dict[Model, bool]:
+def check_against(
+    fits: dict[Model, Regression], logistic: Library, cox: Library, remember: Callable[..., Any] | None = None
+) -> dict[Model, bool]:
     """Whether a library finds each fit's coefficients, in the first completed table.
 
     A fit is left out if it is large, if it has Firth's correction, or if the library does not converge.
+    ``remember`` is a cache, such as ``analysis.work.remember``.
     """
     agrees = {}
     for model, regression in fits.items():
         if regression.estimates.firth or regression.rows.sum() > MOST_ROWS_CHECKED:
             continue
-        with warnings.catch_warnings(), suppress(Warning, ConvergenceError, np.linalg.LinAlgError):
-            warnings.simplefilter("error", RuntimeWarning)  # a library that warns has not converged
-            theirs = _refitted(regression, logistic, cox)
+        theirs = _refitted(regression, logistic, cox, remember)
+        if theirs is not None:
             agrees[model] = bool(np.allclose(regression.estimates.fits[0].coef, theirs, atol=TOLERANCE))
     return agrees
