@@ -13,6 +13,7 @@ $(READY): requirements.lock pyproject.toml
 	$(BIN)/python -m pip install --quiet --no-deps -r requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps -e .
 	$(BIN)/python -m compileall -q petil_utils
+	$(BIN)/python -m petil_utils.models
 	touch $@
 
 report: $(READY)

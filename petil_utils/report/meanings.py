@@ -8,6 +8,7 @@ from ..models.saved import SavedModel
 from ..models.use_layers import Decision
 from ..schema import RiskGroups
 from ..study import SECTIONS, Study
+from ..validation.targets import Target
 from .words import count, interval
 
 RESEARCH_USE = "For research use only. This is not a medical device, and must not be the basis of a patient's care."
@@ -45,10 +46,10 @@ def event_label(model: SavedModel, outcome: str) -> str:
 
 def target_label(model: SavedModel, suffix: str) -> str:
     """As in 'progression by 5 years', for '_death_5y'."""
-    if not suffix:
-        return event_label(model, "outcome")
-    _, outcome, years = suffix.split("_")
-    return f"{event_label(model, outcome)} by {count(float(years.removesuffix('y')), 'year')}"
+    target = Target.of_suffix(suffix)
+    if target.years is None:
+        return event_label(model, target.outcome)
+    return f"{event_label(model, target.outcome)} by {count(target.years, 'year')}"
 
 
 def model_label(model: SavedModel, outcome: str, name: str) -> str:
