@@ -30,7 +30,8 @@ def _start_workers(args: argparse.Namespace) -> int:
     if args.jobs is not None and args.jobs < 1:
         raise InputError("--jobs must be 1 or more.")
     jobs = args.jobs or cpu_count()
-    workers.pool(jobs, importing=["petil_utils.runner.report"])
+    if not getattr(args, "scheduler", None):
+        workers.pool(jobs, importing=["petil_utils.runner.report"])
     return jobs
 
 

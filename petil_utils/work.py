@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from concurrent.futures import Executor, as_completed
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -108,7 +108,7 @@ def _as_they_finish(executor: Executor, tasks: list[_Task]) -> Iterator[tuple[in
     try:
         for future in as_completed(futures):
             yield future.result()
-    except (KeyboardInterrupt, BrokenExecutor):
+    except KeyboardInterrupt:
         workers.stop()
         raise
     finally:
@@ -141,10 +141,6 @@ class Work:
             with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as draft:
                 draft.write(content)
             os.replace(draft.name, self.folder / f"{key}.pkl")
-
-    def clear(self) -> None:
-        shutil.rmtree(self.folder)
-        self.folder.mkdir(0o700)
 
     def prune(self) -> None:
         """Remove what other versions of the code left and, past the limit, what has been longest unused."""

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable
-from concurrent.futures import Executor
+from concurrent.futures import BrokenExecutor, Executor
 from importlib import import_module
 from typing import Any
 
@@ -35,16 +35,20 @@ def tune_process() -> None:
         mallopt(M_TRIM_THRESHOLD, 256 * 2**20)
 
 
-def _leave_with(parent: int) -> None:
-    """A command that is killed cannot stop its workers, so they watch for that."""
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
+def leave_with(parent: int) -> None:
+    """A process that is killed cannot stop those that it started, so they watch for that."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":  # where an orphan gets a new parent
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _prepare(parent: int, modules: Iterable[str]) -> None:
-    if os.name == "posix":  # where an orphan gets a new parent
-        threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    leave_with(parent)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command hears Ctrl-C too, and stops its workers
     tune_process()
     # loky would take a large cohort for a memory leak, and replace the worker.
@@ -52,6 +56,7 @@ def _prepare(parent: int, modules: Iterable[str]) -> None:
     for name in modules:
         import_module(name)
     gc.freeze()
+    os.chdir(os.sep)  # a worker may outlast the folder that it began in
 
 
 def are_started(jobs: int) -> bool:
@@ -63,12 +68,21 @@ def pool(jobs: int, importing: Iterable[str] = ()) -> Executor:
     from joblib.externals.loky import ProcessPoolExecutor  # unlike Python's own, it does not rerun a user's script
 
     with _lock:
-        if jobs not in _pools:
+        if jobs not in _pools or not _takes_work(_pools[jobs]):
             _pools[jobs] = ProcessPoolExecutor(
                 jobs, timeout=IDLE_SECONDS, initializer=_prepare, initargs=(os.getpid(), importing), env=ENVIRONMENT
             )
-            _pools[jobs].submit(int)  # processes start with the first task
+            _takes_work(_pools[jobs])  # processes start with the first task
         return _pools[jobs]
+
+
+def _takes_work(executor: Executor) -> bool:
+    """A pool never does again once one of its workers has been killed."""
+    try:
+        executor.submit(int)
+    except BrokenExecutor:
+        return False
+    return True
 
 
 def stop() -> None:

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -249,15 +248,18 @@ class Imputation:
 
     def _thinned(self) -> list[list[Linear]]:
         """For each draw, the layers after the first without the units that it drops, which are half of them."""
-        networks = []
-        for masks in zip(*self.masks):
-            kept: list[Any] = [*map(np.flatnonzero, masks), slice(None)]
-            layers = []
-            for layer, mask, inputs, outputs in zip(self.network[1:], masks, kept, kept[1:]):
-                weights = mask[inputs, None] * layer.weights[inputs][:, outputs]
-                layers.append(Linear(weights, layer.bias[outputs]))
-            networks.append(layers)
-        return networks
+        return [self._without_dropped([mask[draw] for mask in self.masks]) for draw in range(len(self.masks[0]))]
+
+    def _without_dropped(self, masks: list[np.ndarray]) -> list[Linear]:
+        layers = []
+        for depth, layer in enumerate(self.network[1:]):
+            inputs = masks[depth] > 0
+            outputs = np.ones(len(layer.bias), bool)  # the last layer keeps them all
+            if depth + 1 < len(masks):
+                outputs = masks[depth + 1] > 0
+            weights = masks[depth][inputs, None] * layer.weights[inputs][:, outputs]
+            layers.append(Linear(weights, layer.bias[outputs]))
+        return layers
 
     def _draws(self, thinned: list[list[Linear]], values: np.ndarray) -> np.ndarray:
         """The network's (draw, row, design column) output, on the scale of the data."""

@@ -127,7 +127,7 @@ class _Curve:
         return pd.DataFrame([[self.accuracy(fold, count) for count in counts] for fold in folds], columns=counts)
 
     def gains(self, count: int, least: float) -> bool:
-        """Whether this many features raise the mean over folds of the best accuracy so far by at ``least`` so much.
+        """Whether this many features add ``least`` or more to the mean over folds of the best accuracy so far.
 
         No fold's best can fall, so the answer is known as soon as some of the folds have gained enough.
         """
@@ -144,7 +144,9 @@ class _Curve:
     def _gain(self, fold: int, count: int) -> float:
         """By how much a fold does better with this many features than with any fewer."""
         gain = self.accuracy(fold, count)
-        for fewer in sorted(range(1, count), key=lambda each: each not in self.known[fold]):
+        fitted = [fewer for fewer in range(1, count) if fewer in self.known[fold]]
+        not_fitted = [fewer for fewer in range(1, count) if fewer not in fitted]
+        for fewer in fitted + not_fitted:
             gain = min(gain, self.accuracy(fold, count) - self.accuracy(fold, fewer))
             if gain <= 0:
                 return 0.0

@@ -7,7 +7,8 @@ import json
 import re
 import sys
 import traceback
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -95,13 +96,8 @@ def run_batch(batch: dict[str, Member], out: Path | None, options: Options) -> i
     A folder that the user names stays shareable as a whole. By default each study goes where it would alone.
     """
     destination = Destination(out) if out else Destination(Path("reports"), Path("reports/batch.private"))
-    at_once = 1
-    if options.scheduler and not options.notebooks:  # a user's own notebooks may read files that are only here
-        with cluster(options.scheduler) as client:
-            at_once = sum(client.nthreads().values())
-        options = replace(options, whole=True, spread=at_once >= 2 * len(batch))
 
-    def attempt(folder: str) -> dict[str, Any] | int:
+    def attempt(folder: str, options: Options) -> dict[str, Any] | int:
         member = batch[folder]
         private = destination.private / folder if out else None
         try:
@@ -111,19 +107,33 @@ def run_batch(batch: dict[str, Member], out: Path | None, options: Options) -> i
         except (InputError, NotebookError) as error:
             print(f"{member.name} failed: {error}", file=sys.stderr)
             return BAD_INPUT if isinstance(error, InputError) else FAILED
+        except CancelledError:  # the batch was interrupted
+            return FAILED
         except Exception:
             print(f"{member.name} failed: {traceback.format_exc()}", file=sys.stderr)
             return FAILED
 
     with destination.claimed():
-        if at_once > 1:
-            with ThreadPoolExecutor(at_once) as pool:
-                ends = dict(zip(batch, pool.map(attempt, batch)))
+        if options.scheduler and not options.notebooks:  # a user's own notebooks may read files that are only here
+            ends = _on_cluster(attempt, list(batch), options)
         else:
-            ends = {folder: attempt(folder) for folder in batch}
+            ends = {folder: attempt(folder, options) for folder in batch}
         _write_page(batch, ends, destination.staged_public / "index.html")
         destination.publish()
     return min((end for end in ends.values() if isinstance(end, int)), default=0)
+
+
+def _on_cluster(attempt: Callable[[str, Options], Any], folders: list[str], options: Options) -> dict[str, Any]:
+    """As many studies at once as the workers have threads. A thread here reads each one, and waits for its report."""
+    assert options.scheduler
+    with cluster(options.scheduler) as client:
+        slots = sum(client.nthreads().values())
+        options = replace(options, client=client, spread=slots >= 2 * len(folders))
+        waiting = ThreadPoolExecutor(slots)
+        try:
+            return dict(zip(folders, waiting.map(attempt, folders, itertools.repeat(options))))
+        finally:  # after an interruption, closing the client ends the studies that are under way
+            waiting.shutdown(wait=False, cancel_futures=True)
 
 
 def _write_page(batch: dict[str, Member], ends: dict[str, dict[str, Any] | int], path: Path) -> None:

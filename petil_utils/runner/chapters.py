@@ -37,7 +37,7 @@ class Options:
     jobs: int = 1
     scheduler: str | None = None
     notebooks: Path | None = None  # a folder of the user's own copies
-    whole: bool = False  # one worker of the cluster makes the whole report
+    client: Any = None  # of a cluster, one worker of which is to make the whole report
     spread: bool = False  # and there are others to spare for its fitting
 
 
@@ -100,7 +100,7 @@ class Chapters:
 
     def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        if isinstance(error, KeyboardInterrupt | BrokenExecutor):
+        if isinstance(error, KeyboardInterrupt):
             workers.stop()
         self._threads.shutdown()
         self.opener.unlink()

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,10 +16,12 @@ import cloudpickle
 
 from .. import workers
 from ..analysis import Analysis
-from ..cluster import cluster, refuse_mismatch, versions
+from ..cluster import refuse_mismatch, versions
+from ..cohort.spellings import fold
 from ..errors import InputError, NotebookError
+from ..study import Study
 from ..work import Work
-from .chapters import NOT_REUSED, Inputs
+from .chapters import NOT_REUSED, Inputs, Options
 from .report import write_report
 
 Files = dict[str, bytes]  # by their paths within a folder
@@ -31,14 +36,17 @@ class _Parcel(NamedTuple):
     private: Files
 
 
-def write_report_on_cluster(work: Work, given: Inputs, public: Path, private: Path, spread: bool) -> dict[str, Any]:
-    """As ``write_report``, and this machine's cache gains the fits. With ``spread``, idle workers take some of them."""
-    assert work.scheduler
+def can_travel(study: Study) -> bool:
+    """A study that picks its patients by their ids has those in its settings."""
+    return not study.id or fold(study.id) not in map(fold, study.where)
+
+
+def write_report_on_cluster(work: Work, given: Inputs, public: Path, private: Path, options: Options) -> dict[str, Any]:
+    """As ``write_report``, and this machine's cache gains the fits."""
     # A user's own notebook may have displayed ids.
     cache = {name: content for name, content in _packed(work.folder).items() if NOT_REUSED not in name}
-    with cluster(work.scheduler) as client:
-        parcel = client.submit(_on_worker, (versions(), given, cache, spread), pure=False).result()
-    work.clear()
+    parcel = options.client.submit(_on_worker, (versions(), given, cache, options.spread), pure=False).result()
+    shutil.rmtree(work.folder / "chapters", ignore_errors=True)
     _unpack(parcel.cache, work.folder)
     if isinstance(parcel.ending, Exception):
         raise parcel.ending
@@ -74,11 +82,26 @@ def _on_worker(task: tuple[dict[str, str], Inputs, Files, bool]) -> _Parcel:
         work = Work(folder / "cache")
         _unpack(cache, work.folder)
         (folder / "task").write_bytes(cloudpickle.dumps((given, scheduler)))
-        process = subprocess.run([sys.executable, "-m", __name__, name], capture_output=True, text=True)
-        ending = NotebookError(f"The study's process on a worker failed\n{process.stderr}")
-        if not process.returncode:
-            ending = pickle.loads((folder / "ending").read_bytes())
+        ending = _ending_of(folder)
         return _Parcel(ending, _packed(work.folder), _packed(folder / "public"), _packed(folder / "private"))
+
+
+def _ending_of(folder: Path) -> dict[str, Any] | Exception:
+    """Run the task that is in a folder, for as long as whoever sent it is still waiting."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    command = [sys.executable, "-m", __name__, str(folder), str(os.getpid())]
+    with (folder / "messages").open("wb") as messages, subprocess.Popen(command, stderr=messages) as process:
+        while process.poll() is None:
+            time.sleep(0.1)
+            if task.state == "cancelled":
+                process.kill()
+    if process.returncode:
+        said = (folder / "messages").read_text(errors="replace")
+        return NotebookError(f"The study's process on a worker failed\n{said}")
+    return pickle.loads((folder / "ending").read_bytes())
 
 
 def _in_own_process(folder: Path) -> dict[str, Any] | Exception:
@@ -99,4 +122,5 @@ def _in_own_process(folder: Path) -> dict[str, Any] | Exception:
 
 if __name__ == "__main__":
     own_folder = Path(sys.argv[1])
+    workers.leave_with(int(sys.argv[2]))
     (own_folder / "ending").write_bytes(pickle.dumps(_in_own_process(own_folder)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 import traceback
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ def _fit(analysis: Analysis) -> None:
         start = time.monotonic()
         try:
             analysis.fit_everything(outcome)
-        except (InputError, MemoryError):
+        except (InputError, MemoryError, BrokenExecutor):
             raise
         except Exception as error:  # its message may quote patient data
             raise NotebookError(f"Fitting failed: {type(error).__name__}\n{traceback.format_exc()}") from None

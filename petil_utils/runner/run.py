@@ -18,7 +18,7 @@ from .leaks import refuse_ids
 from .notebooks import is_unedited
 from .private import write_risks
 from .publish import Destination
-from .remote import write_report_on_cluster
+from .remote import can_travel, write_report_on_cluster
 from .report import write_report
 
 
@@ -45,8 +45,8 @@ def run_study(
         for caution in data.cautions:
             tell(f"Caution: {caution}")
         analysis = Analysis(data, Work(destination.private / "cache", options.jobs, options.scheduler), plans)
-        if options.whole:
-            results = write_report_on_cluster(analysis.work, given, *staged, options.spread)
+        if options.client and can_travel(data.study):
+            results = write_report_on_cluster(analysis.work, given, *staged, options)
         else:
             results = write_report(analysis, given, *staged)
         if analysis.outcomes:

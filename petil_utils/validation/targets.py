@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ..models.layers import side_by_side
 from ..protocol import Protocol
 from ..stats.association import codes
 from ..stats.censored_truth import CensoredTruth
-from ..stats.coded import CodedTable
+from ..stats.coded import CodedTable, Table
 from ..stats.metrics import Truth
 
 
@@ -45,14 +44,14 @@ class Target(NamedTuple):
 class Sample:
     """Patients with one outcome, and the settings to learn by. Rows of one group are one patient."""
 
-    X: pd.DataFrame
+    X: Table  # a data frame, until ``coded``
     y: np.ndarray  # 1 for the event; over time, 0 is censored and 2 a competing event
     groups: np.ndarray | None
     protocol: Protocol
     seed: int
     years: np.ndarray | None = None  # of follow-up
     targets: tuple[Target, ...] = (Target(),)
-    recorded: pd.DataFrame | None = None  # the predictors before any imputation, then any existing scores
+    recorded: Table | None = None  # the predictors before any imputation, then any existing scores
     flags: int = 0  # how many of the last columns of X say whether a predictor was missing
 
     def coded(self) -> Sample:
@@ -68,11 +67,11 @@ class Sample:
         return replace(self, X=self.X.take(rows), y=self.y[rows], groups=groups, years=years, recorded=recorded)
 
     @property
-    def as_recorded(self) -> pd.DataFrame:
+    def as_recorded(self) -> Table:
         """The predictors with their gaps, then any existing scores."""
         return self.X if self.recorded is None else self.recorded
 
-    def imputed(self, completed: pd.DataFrame) -> Sample:
+    def imputed(self, completed: Table) -> Sample:
         """The same patients with their gaps filled, and a record of where those were."""
         return replace(self, X=completed, recorded=self.as_recorded)
 

@@ -1,5 +1,6 @@
 """A real Dask scheduler and worker processes on loopback, each worker in a folder of its own."""
 
+import signal
 import socket
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import threading
 import time
 
 import cloudpickle
+import psutil
 import pytest
 
 from benchmarks.cohorts import binary_cohort
@@ -15,6 +17,7 @@ from petil_utils.cli import main
 from petil_utils.cohort.simulate import simulate_cystectomy
 from petil_utils.protocol import Protocol
 from petil_utils.runner import run
+from petil_utils.runner.remote import can_travel
 from petil_utils.validation.folds import repeated_folds
 from petil_utils.validation.refit import refit
 from petil_utils.validation.targets import Sample, Target
@@ -32,6 +35,7 @@ def cluster(tmp_path):
             (folder := tmp_path / f"worker-{len(workers)}").mkdir()
             script = f"{before}\nfrom distributed.cli.dask_worker import main; main()"
             options = [scheduler.scheduler_address, "--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1"]
+            options += ["--local-directory", str(folder)]
             workers.append(
                 subprocess.Popen([sys.executable, "-c", script, *options], cwd=folder, stderr=subprocess.DEVNULL)
             )
@@ -100,6 +104,27 @@ def test_a_batch_runs_on_the_workers_without_ids_and_matches_local(cluster, tmp_
     )
     assert not local and not list(tmp_path.glob("worker-*/**/*.pkl"))
     assert (tmp_path / "remote.private/timed/model.petil").stat().st_mode & 0o077 == 0
+
+
+def test_a_study_that_names_its_patients_stays_here(load, patients):
+    assert can_travel(load(patients).study)
+    assert not can_travel(load(patients, where={"Patient": list(patients["patient"][:50])}).study)
+
+
+def test_an_interrupted_batch_ends_its_studies_on_the_workers(cluster, tmp_path):
+    address, add = cluster
+    worker = psutil.Process(add().pid)
+    command = ["run", "demo-til", "--sweep", "seed=1,2", "--scheduler", address, "--out", tmp_path / "out"]
+    with subprocess.Popen([sys.executable, "-m", "petil_utils", *command], stderr=subprocess.PIPE, text=True) as batch:
+        assert comes_true(worker.children)
+        batch.send_signal(signal.SIGINT)
+        _, said = batch.communicate(timeout=60)
+    assert batch.returncode == 130 and "Traceback" not in said
+    assert comes_true(lambda: not worker.children() and not list(tmp_path.glob("worker-*/**/task")))
+
+
+def comes_true(condition):
+    return any(condition() or time.sleep(0.1) for _ in range(300))
 
 
 def test_a_worker_with_another_version_is_refused(cluster, tmp_path, capsys):

@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -110,3 +111,14 @@ def test_a_coded_table_gives_the_fit_of_its_data_frame(estimator):
     assert estimator.fit(coded.take(rows), y[rows]).predict_proba(coded) == pytest.approx(expected, abs=1e-12)
     with pytest.raises(ValueError, match="'x1' holds NaN"):
         estimator.fit(CodedTable.of(X.assign(x1=np.nan)), y)
+
+
+def test_workers_are_replaced_after_one_is_killed_and_outlast_their_folder(tmp_path, monkeypatch):
+    with pytest.raises(BrokenExecutor):
+        workers.pool(1).submit(os._exit, 1).result()
+    (tmp_path / "gone").mkdir()
+    with monkeypatch.context() as patch:
+        patch.chdir(tmp_path / "gone")
+        assert workers.pool(1).submit(abs, -2).result() == 2
+    (tmp_path / "gone").rmdir()
+    assert os.path.isdir(workers.pool(1).submit(os.getcwd).result())
