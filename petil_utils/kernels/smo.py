@@ -23,6 +23,7 @@ compiled = compiler(fastmath=True)
 BIG = 1e30  # fastmath rules out infinities
 INDEX = 0xFFFFF  # the low bits, where _tagged puts a row number
 TOLERANCE = 1e-3  # libsvm's
+PATIENCE = 5_000  # iterations spent on a tighter one, which a nearly singular kernel would take millions to meet
 
 
 @compiled
@@ -64,7 +65,7 @@ def _smo(K: ndarray, y: ndarray, low: ndarray, high: ndarray, u: ndarray, f: nda
             best = max(best, _tagged(gap * abs(gap) / (1.0 + 1e-12 - Ki[k]), k))
         j = best & INDEX
         floor = residual[worst & INDEX]
-        close_enough = tol if iteration < 100_000 else TOLERANCE
+        close_enough = tol if iteration < PATIENCE else TOLERANCE
         if worst == 0 or top - floor < close_enough:
             break
 
