@@ -18,19 +18,20 @@ from threadpoolctl import threadpool_limits
 from petil_utils.analysis import Analysis
 from petil_utils.cohort.data import Data
 from petil_utils.cohort.load import load_data
+from petil_utils.kernels.risk_sets import later_and_lower
 from petil_utils.models.terms import code_terms, scaled_basis
 from petil_utils.stats.association import codes
 from petil_utils.stats.cox import Cox
 from petil_utils.stats.newton import maximum_likelihood
-from petil_utils.stats.ranking import pairs_in_time
 from petil_utils.study import load_study
 from petil_utils.validation.declared import declared_models
 from petil_utils.work import Work
 
 from .commands import SEED, scratch, write_study
 
-USUAL = ["rotterdam", "500", "10000"]
+USUAL = ["rotterdam", "500", "8000"]
 RESAMPLES = 500
+ROUNDS = 3  # of R and PETIL in turn, whose medians are given
 TERMS = ["size", "grade", {"spline": "nodes", "knots": [0, 1, 9]}, {"spline": "pgr", "knots": [0, 41, 486]}]
 STUDY = {
     "survival": {"time": "years", "event": "event", "unit": "years"},
@@ -74,8 +75,9 @@ def cross_validate(data: Data) -> float:
 
 
 def harrell_c(years: np.ndarray, event: np.ndarray, score: np.ndarray) -> float:
-    pairs = pairs_in_time(years, score, event, np.ones(len(years)))
-    return pairs.right.sum() / pairs.compared.sum()
+    _, rank = np.unique(score, return_inverse=True)
+    lower, later = later_and_lower(np.argsort(-years), years, rank, np.ones(len(years)))
+    return (event @ lower) / (event @ later)
 
 
 def bootstrap(data: Data) -> float:
@@ -101,6 +103,19 @@ def bootstrap(data: Data) -> float:
     return harrell_c(years, event, Z @ fitted) - np.mean(optimism)
 
 
+TASKS = {"10 x 5 folds at three horizons, `Score`": cross_validate, "500 bootstrap refits, `validate`": bootstrap}
+
+
+def in_petil(data: Data) -> np.ndarray:
+    """(task, seconds and result)."""
+    rows = []
+    for task in TASKS.values():
+        start = time.perf_counter()
+        result = task(data)
+        rows.append((time.perf_counter() - start, result))
+    return np.array(rows)
+
+
 def in_r(rscript: str, table: Path) -> np.ndarray:
     """(task, seconds and result)."""
     one_core = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -116,16 +131,14 @@ def loaded(table: pd.DataFrame, folder: Path) -> Data:
 
 if __name__ == "__main__":
     rscript, *cohorts = sys.argv[1:]
-    tasks = {"10 x 5 folds at three horizons, `Score`": cross_validate, "500 bootstrap refits, `validate`": bootstrap}
     threadpool_limits(1)
     with scratch() as folder:
         cross_validate(loaded(simulated(200), folder))  # this loads the compiled code
         print("| Work | Cohort | R | PETIL | Ratio | AUC or C, in R and PETIL |")
         for name in cohorts or USUAL:
             data = loaded(rotterdam() if name == "rotterdam" else simulated(int(name)), folder)
-            for (title, task), (theirs, expected) in zip(tasks.items(), in_r(rscript, folder / "cohort.csv")):
-                start = time.perf_counter()
-                result = task(data)
-                ours = time.perf_counter() - start
-                times = f"{theirs:.3g} s | {ours:.2g} s | {theirs / ours:.1f}x"
+            rounds = [(in_r(rscript, folder / "cohort.csv"), in_petil(data)) for _ in range(ROUNDS)]
+            theirs, ours = np.median(rounds, axis=0)
+            for title, (their_time, expected), (our_time, result) in zip(TASKS, theirs, ours):
+                times = f"{their_time:.3g} s | {our_time:.2g} s | {their_time / our_time:.1f}x"
                 print(f"| {title} | {name} | {times} | {expected:.3f}, {result:.3f} |", flush=True)

@@ -69,6 +69,9 @@ def fit_equation(
 
 
 def _fit(likelihood: Likelihood, kinds: np.ndarray, penalty: str) -> tuple[Shrunk, bool]:
+    if isinstance(likelihood, Logistic) and not len(kinds):  # the prevalence needs no search
+        log_odds = logit(np.average(likelihood.y, weights=likelihood.weight))
+        return Shrunk(np.array([log_odds]), np.zeros(1), np.ones(1)), False
     if penalty == "none" or np.all(kinds == FREE):
         fit, separated = finite_fit(likelihood)
         return Shrunk(fit.coef, np.zeros_like(fit.coef), np.ones_like(fit.coef)), separated

@@ -77,7 +77,7 @@ class Refit:
 
 def complete(sample: Sample, fold: Fold) -> tuple[pd.DataFrame, Imputation | None]:
     """All rows, imputed from the training rows. With nothing missing, only a final model needs a network."""
-    if len(fold.test) and not sample.X.isna().any(axis=None):
+    if len(fold.test) and not np.isnan(codes(sample.X)).any():
         return sample.X, None
     midas = imputer(sample.protocol, derive_seed(sample.seed, fold.name)).fit(sample.X.iloc[fold.train])
     return midas.transform(sample.X), midas.imputation_

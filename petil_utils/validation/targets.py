@@ -56,8 +56,10 @@ class Sample:
 
     def coded(self) -> Sample:
         """With its tables as numbers, as estimators take them."""
-        recorded = None if self.recorded is None else CodedTable.of(self.recorded)
-        return replace(self, X=CodedTable.of(self.X), recorded=recorded)
+        X = CodedTable.of(self.X)
+        if self.as_recorded is self.X:
+            return replace(self, X=X, recorded=None)
+        return replace(self, X=X, recorded=CodedTable.of(self.recorded))
 
     def take(self, rows: np.ndarray) -> Sample:
         rows = np.arange(len(self.y))[rows]  # they may be marked and not numbered
