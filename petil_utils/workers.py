@@ -27,7 +27,7 @@ def tune_process() -> None:
     """Settings for a process that is PETIL's own. A user's Python is left as it is."""
     # Where JupyterLab is installed, nbformat would spend over a second on a grammar of web addresses, and not use it.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-    # Python looks for garbage every few hundred objects, which slows importing and drawing by a fifth.
+    # Python looks for garbage every few hundred objects, which slows importing and drawing.
     gc.set_threshold(100_000, 5, 5)
     # Linux would take back the memory of every large array, and clear it afresh for the next.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
@@ -77,7 +77,7 @@ def pool(jobs: int, importing: Iterable[str] = ()) -> Executor:
 
 
 def _takes_work(executor: Executor) -> bool:
-    """A pool never does again once one of its workers has been killed."""
+    """Whether a pool accepts a task. It never does again once one of its workers has been killed."""
     try:
         executor.submit(int)
     except BrokenExecutor:
