@@ -235,7 +235,9 @@ class Analysis(Displayed, Appraisal):
         """All that the methods above would fit, in an order that keeps every worker busy."""
         plan = self.plans[outcome]
         folds = [everyone(plan.sample), *plan.folds]
-        self._finals[outcome], *self._refits[outcome] = self._refit(outcome, folds, f"Folds for {outcome}")
+        final, *refits = self._refit(outcome, folds, f"Folds for {outcome}")
+        self._finals[outcome] = final
+        self._refits[outcome] = refits
         self.comparison(outcome)
         self.permutation_test(outcome)
 

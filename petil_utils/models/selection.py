@@ -186,4 +186,6 @@ class _FoldForests:
             forest = clone(self.forest).fit(self.Z[train][:, columns], self.y[train])
             importance = forest.feature_importances_
             called = forest.predict(held_out)
-        return _Result(np.bincount(self.design.source[columns], weights=importance), np.mean(called == self.y[holdout]))
+        by_feature = np.bincount(self.design.source[columns], weights=importance)
+        accuracy = np.mean(called == self.y[holdout])
+        return _Result(by_feature, accuracy)

@@ -40,10 +40,14 @@ def record_release() -> None:
     RELEASED.write_text(json.dumps(digests, indent=1) + "\n")
 
 
+def _released_digests() -> dict[str, str]:
+    return json.loads(RELEASED.read_text())
+
+
 def is_unedited(path: Path) -> bool:
     """Whether a user's copy has the released cells and no others, and only values among its parameters."""
     cells = _read(path).cells
-    digests = json.loads(RELEASED.read_text()).get(path.name, "").split()
+    digests = _released_digests().get(path.name, "").split()
     lines = [line for cell in cells if _is_parameters(cell) for line in cell.source.splitlines()]
     return list(map(cell_digest, cells)) == digests and all(re.match(PLAIN_PARAMETER, line) for line in lines)
 
@@ -52,7 +56,7 @@ def read_released(path: Path) -> Any:
     """A bundled notebook without the cells that were added to it, which may show patients' rows."""
     notebook = _read(path)
     found = {cell_digest(cell): cell for cell in reversed(notebook.cells)}
-    digests = json.loads(RELEASED.read_text())[path.name].split()
+    digests = _released_digests()[path.name].split()
     if not set(digests) <= set(found):
         raise InputError(
             f"{path} has been edited, and whatever it displays would go into the shareable report. To run it as it "
@@ -66,7 +70,7 @@ def read_released(path: Path) -> Any:
 
 def released_code() -> str:
     """The text of every released cell."""
-    digests = set(" ".join(json.loads(RELEASED.read_text()).values()).split())
+    digests = set(" ".join(_released_digests().values()).split())
     cells = [cell for path in released().values() for cell in _read(path).cells if not _is_parameters(cell)]
     return "\n".join(cell.source for cell in cells if cell_digest(cell) in digests)
 

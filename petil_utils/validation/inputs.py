@@ -20,8 +20,8 @@ MISSING = " is missing"  # follows the predictor's name in the name of its indic
 def inputs_for(train: Sample, uses: Sequence[str] | None, flags_gaps: bool) -> tuple[Inputs, Sample]:
     """The layer that takes a candidate's columns from ``Sample.inputs``, and the training patients with just those.
 
-    The sample must be coded. By default they are all the predictors. An existing score is not imputed: a gap
-    in it gets the usual value.
+    By default they are all the predictors. An existing score is not imputed: a gap in it gets the usual value.
+    The sample must be coded.
     """
     values = train.inputs
     names = [*train.X, *train.as_recorded]
