@@ -24,14 +24,14 @@ MODEL = "model.petil, from a report's folder or its .private one"
 
 
 def _start_workers(args: argparse.Namespace) -> int:
-    """Start the workers first, so that they load their libraries while this process loads its own."""
+    """Start this machine's workers, unless a cluster is to do the work, and give their number."""
     from joblib import cpu_count
 
     if args.jobs is not None and args.jobs < 1:
         raise InputError("--jobs must be 1 or more.")
     jobs = args.jobs or cpu_count()
     if not getattr(args, "scheduler", None):
-        workers.pool(jobs, importing=["petil_utils.runner.report"])
+        workers.start_with("petil_utils.runner.report", jobs)
     return jobs
 
 

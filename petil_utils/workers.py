@@ -1,10 +1,11 @@
-"""This machine's worker processes, which fit, run notebooks and export. Each imports the libraries once."""
+"""This machine's worker processes, which fit, run notebooks and export."""
 
 from __future__ import annotations
 
 import ctypes
 import gc
 import math
+import multiprocessing
 import os
 import signal
 import sys
@@ -16,15 +17,19 @@ from importlib import import_module
 from typing import Any
 
 IDLE_SECONDS = 300  # after which a worker leaves
-ENVIRONMENT = {"MPLBACKEND": "agg", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 _pools: dict[int, Any] = {}  # by their number of workers
 _lock = threading.Lock()
+_is_ours = False  # whether this process is PETIL's own
 
 
 def tune_process() -> None:
     """Settings for a process that is PETIL's own. A user's Python is left as it is."""
+    global _is_ours
+    _is_ours = True
+    os.environ.update(ONE_THREAD)  # the work is shared among the cores already
     # Where JupyterLab is installed, nbformat would spend over a second on a grammar of web addresses, and not use it.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     # Python looks for garbage every few hundred objects, which slows importing and drawing.
@@ -48,6 +53,7 @@ def leave_with(parent: int) -> None:
 
 
 def _prepare(parent: int, modules: Iterable[str]) -> None:
+    _pools.clear()  # a copy of a process would take the pools of the original for its own
     leave_with(parent)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command hears Ctrl-C too, and stops its workers
     tune_process()
@@ -65,15 +71,31 @@ def are_started(jobs: int) -> bool:
 
 def pool(jobs: int, importing: Iterable[str] = ()) -> Executor:
     """So many workers, started if they are not there yet. New ones begin by ``importing`` some modules."""
-    from joblib.externals.loky import ProcessPoolExecutor  # unlike Python's own, it does not rerun a user's script
-
     with _lock:
         if jobs not in _pools or not _takes_work(_pools[jobs]):
-            _pools[jobs] = ProcessPoolExecutor(
-                jobs, timeout=IDLE_SECONDS, initializer=_prepare, initargs=(os.getpid(), importing), env=ENVIRONMENT
-            )
-            _takes_work(_pools[jobs])  # processes start with the first task
+            _start(jobs, importing, timeout=IDLE_SECONDS, env=ONE_THREAD | {"MPLBACKEND": "agg"})
         return _pools[jobs]
+
+
+def start_with(module: str, jobs: int) -> None:
+    """Start a command's workers with a module imported. This must come before any thread or open file.
+
+    On Linux it is imported once, and the workers are copies of this process, as in R's ``mclapply``. Where copying is
+    not safe, each worker imports it for itself.
+    """
+    if sys.platform == "linux" and _is_ours:
+        import_module("matplotlib").use("agg")
+        import_module(module)
+        _start(jobs, (), context=multiprocessing.get_context("fork"))
+    else:
+        pool(jobs, [module])
+
+
+def _start(jobs: int, importing: Iterable[str], **options: Any) -> None:
+    from joblib.externals.loky import ProcessPoolExecutor  # unlike Python's own, it does not rerun a user's script
+
+    _pools[jobs] = ProcessPoolExecutor(jobs, initializer=_prepare, initargs=(os.getpid(), importing), **options)
+    _takes_work(_pools[jobs])  # processes start with the first task
 
 
 def _takes_work(executor: Executor) -> bool:

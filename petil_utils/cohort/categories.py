@@ -62,4 +62,5 @@ def read_categories(column: Column, variable: Variable) -> pd.Series:
             "Correct it, or list it under this column's `levels` or `missing` in the study file.",
         )
     dtype = pd.CategoricalDtype(list(variable.levels), ordered=variable.type == "ordinal")
-    return column.cells.map({cell: found[cell] for cell in present}).astype(object).astype(dtype)
+    levels = pd.Series({cell: found[cell] for cell in present}, dtype=object).reindex(column.distinct)
+    return column.by_row(pd.Categorical(levels, dtype=dtype))

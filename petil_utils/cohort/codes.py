@@ -50,6 +50,5 @@ def codes_beyond(values: pd.Series, seen: np.ndarray) -> list[float]:
     """The customary codes among new values that lie far outside the sorted values ``seen`` in development."""
     lowest, highest = seen[0], seen[-1]
     spread = highest - lowest
-    codes = values[values.isin([*NINES, *NEGATIVE])].unique()
-    far = (codes > highest + spread) | (codes < lowest - spread) | ((codes <= -7) & (lowest >= 0))
-    return codes[far].tolist()
+    far = values[(values > highest + spread) | (values < lowest - spread) | ((values <= -7) & (lowest >= 0))]
+    return far[far.isin([*NINES, *NEGATIVE])].unique().tolist()

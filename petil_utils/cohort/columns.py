@@ -64,8 +64,19 @@ class Column:
         return self.value_labels.get(cell) or cell
 
     @cached_property
+    def _factor(self) -> tuple[np.ndarray, np.ndarray]:
+        """As in R's ``factor``: each cell's position among the distinct cells, and those cells."""
+        return pd.factorize(self.cells.to_numpy(), use_na_sentinel=False)
+
+    @cached_property
     def distinct(self) -> list[str]:
-        return self.cells.unique().tolist()
+        _, cells = self._factor
+        return cells.tolist()
+
+    def by_row(self, of_distinct: np.ndarray | pd.Categorical) -> pd.Series:
+        """From a value for each distinct cell to a value for each row."""
+        positions, _ = self._factor
+        return pd.Series(of_distinct[positions], self.cells.index)
 
     def meanings(self, declared: Mapping[str, Meaning], cells: list[str] | None = None) -> dict[str, Meaning]:
         """The meaning of each cell that spells a declared value, by its own text or by its value label."""
@@ -128,7 +139,7 @@ class Column:
     @cached_property
     def parsed(self) -> pd.Series:
         """Each cell as a number, or NaN where it is not one."""
-        return pd.Series(parse_numbers(self.cells, self.marks), self.cells.index)
+        return self.by_row(parse_numbers(self.distinct, self.marks))
 
     def numbers(self, missing: Iterable[str] = ()) -> pd.Series:
         """The column as numbers. Text that is neither a number nor missing is an error."""

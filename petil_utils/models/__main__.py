@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..stats.neighbours import information_by_neighbours
 from ..stats.ranking import pairs_in_time
 from . import CoxRisk, MetaClassifier, SVMGridSearch
 
@@ -12,4 +13,5 @@ if __name__ == "__main__":
     MetaClassifier(cv=2).fit(X, y)
     SVMGridSearch().fit(X, y)
     CoxRisk([20]).fit(X, years, y)
+    information_by_neighbours(X, y, 0)
     pairs_in_time(years, X[:, 0], y, y)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..stats.association import codes, correlation, is_nominal, level_counts, shared_information, with_last_column
 from ..stats.coded import Table
+from ..stats.neighbours import information_by_neighbours
 from .base import Selector, as_coded, binary_target, draw_seed
 from .folds import stratified_folds, subsample
 from .memory import remembered
@@ -18,8 +19,6 @@ INFORMATION_ROWS = 2_000  # a larger cohort is sampled
 
 def mutual_information(X: Table, y: np.ndarray, random_state: Any = 0, folds: int = 5) -> pd.DataFrame:
     """Mutual information with ``y`` on each fold's training rows: counted, or for numbers by nearest neighbours."""
-    from sklearn.feature_selection import mutual_info_classif
-
     seed = draw_seed(random_state)
     rows = subsample(y, INFORMATION_ROWS, seed)
     values = codes(X)[rows]
@@ -34,7 +33,7 @@ def mutual_information(X: Table, y: np.ndarray, random_state: Any = 0, folds: in
         score[discrete] = with_last_column(information)
         if not discrete.all():
             numbers = values[train][:, ~discrete]
-            score[~discrete] = mutual_info_classif(numbers, y[train], random_state=seed + fold)
+            score[~discrete] = information_by_neighbours(numbers, y[train], seed + fold)
         scores.append(score)
     return pd.DataFrame(scores, columns=X.columns)
 

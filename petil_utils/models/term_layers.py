@@ -55,7 +55,9 @@ class Segments:
     knots: np.ndarray
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return np.minimum(np.maximum(values[:, self.source, None], self.knots[:-1]), self.knots[1:])
+        # A segment to a row, since NumPy is slow along a short last dimension.
+        at_least_its_start = np.maximum(values[:, self.source], self.knots[:-1, None])
+        return np.minimum(at_least_its_start, self.knots[1:, None]).T
 
 
 @dataclass
@@ -66,8 +68,8 @@ class Levels:
     levels: np.ndarray
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        category = values[:, self.source, None]
-        return np.where(np.isnan(category), np.nan, category == self.levels)
+        category = values[:, self.source]
+        return np.where(np.isnan(category), np.nan, category == self.levels[:, None]).T
 
 
 @dataclass
@@ -89,5 +91,6 @@ class Terms:
     terms: list[Layer]
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
+        values = np.asfortranarray(values)  # each term reads one column
         no_columns = np.empty((len(values), 0))
         return np.hstack([no_columns, *(term(values) for term in self.terms)])

@@ -16,12 +16,15 @@ from threadpoolctl import threadpool_limits
 
 from ..models import contributions as shapley
 from ..models.gaps import DRAWS
-from ..models.layers import Layer
+from ..models.layers import Layer, in_blocks
 from ..models.saved import Part, SavedModel, named_outputs
 from ..travel import columns_needed, models_used, out_of_range
 from . import meanings
 from .new_patients import read_patients
 from .risk_files import id_heading
+
+CELLS_IN_TASK = 150_000
+ROWS_AT_ONCE = 2_048
 
 
 def predict(
@@ -110,7 +113,7 @@ def _with_whole_classes(risks: pd.DataFrame) -> pd.DataFrame:
 
 
 def _in_parallel(function: Callable[[np.ndarray], pd.DataFrame], values: np.ndarray) -> pd.DataFrame:
-    blocks = np.array_split(values, math.ceil(values.size / 50_000))
+    blocks = np.array_split(values, math.ceil(values.size / CELLS_IN_TASK))
     with threadpool_limits(1), ThreadPoolExecutor(os.cpu_count()) as pool:
         return pd.concat(pool.map(function, blocks), ignore_index=True)
 
@@ -132,31 +135,37 @@ def _contributions(model: SavedModel, part: Part, name: str, target: str, values
 
 def _with_range(part: Part, layer: Layer, targets: list[str], values: np.ndarray) -> pd.DataFrame:
     """Each target's risk and class, and its lowest and highest risk over plausible values for the gaps."""
-    best_guess = named_outputs(layer(part.inputs(values)), part.targets)
-    predictors, scores = np.hsplit(values, [part.predictors])
-    incomplete = np.isnan(predictors).any(axis=1)
-    plausible = {}
-    if incomplete.any():
-        drawn = part.gaps.draws(predictors[incomplete]).reshape(-1, part.predictors)
-        drawn = np.hstack([drawn, np.repeat(scores[incomplete], DRAWS, axis=0)])
-        # A gap in a category has few possible values, and each is worked out once.
-        fingerprints = pd.util.hash_pandas_object(pd.DataFrame(drawn), index=False)
-        _, first, same_as = np.unique(fingerprints, return_index=True, return_inverse=True)
-        plausible = named_outputs(layer(part.inputs(drawn[first]))[same_as], part.targets)
+    patients, drawn = _plausible_rows(part, values)
+    inputs = part.inputs(np.vstack([values, drawn]))
+    outputs = named_outputs(in_blocks(layer, inputs, ROWS_AT_ONCE), part.targets)
 
     columns: dict[str, np.ndarray] = {}
     for target in targets:
-        risk, called = best_guess[target]
+        risk, plausible = np.split(outputs[target].risk, [len(values)])
         low = risk.copy()
         high = risk.copy()
-        if plausible:
-            risks = plausible[target].risk.reshape(-1, DRAWS)
-            low[incomplete] = np.minimum(risk[incomplete], risks.min(axis=1))
-            high[incomplete] = np.maximum(risk[incomplete], risks.max(axis=1))
+        np.minimum.at(low, patients, plausible)
+        np.maximum.at(high, patients, plausible)
         columns |= {
             f"risk{target}": risk,
-            f"class{target}": called,
+            f"class{target}": outputs[target].called[: len(values)],
             f"risk{target}_low": low,
             f"risk{target}_high": high,
         }
     return pd.DataFrame(columns)
+
+
+def _plausible_rows(part: Part, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The patients who have gaps, once for each different way of drawing them, and their values as drawn."""
+    predictors, scores = np.hsplit(values, [part.predictors])
+    incomplete = np.flatnonzero(np.isnan(predictors).any(axis=1))
+    patients = np.repeat(incomplete, DRAWS)
+    drawn = part.gaps.draws(predictors[incomplete]).reshape(-1, part.predictors)
+
+    # A gap in a category has few possible values. To find the repeats, only the gaps need comparing.
+    is_known = ~np.isnan(predictors)
+    most_gaps = part.predictors - is_known.sum(axis=1).min()
+    gaps_first = np.argsort(is_known, axis=1, kind="stable")[:, :most_gaps]
+    in_gaps = np.take_along_axis(drawn, gaps_first[patients], axis=1)
+    is_first = ~pd.DataFrame(np.column_stack([patients, in_gaps])).duplicated().to_numpy()
+    return patients[is_first], np.hstack([drawn[is_first], scores[patients[is_first]]])

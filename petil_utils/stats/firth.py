@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.linalg import null_space
@@ -92,6 +93,7 @@ def profile_interval(objectives: list[Objective], fits: list[Fit], contrast: np.
     estimate = np.mean([contrast @ fit.coef for fit in fits])
     error = np.sqrt(contrast @ np.linalg.solve(fits[0].hessian, contrast))
 
+    @cache  # the search for a root begins at the two points that bracket it
     def normal_score(errors: float) -> float:
         value = estimate + errors * error
         roots = [

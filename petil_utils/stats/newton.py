@@ -6,6 +6,8 @@ from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from .symmetric import solve
+
 FAINT = 1e-9  # a ridge penalty that moves no estimate, but keeps an empty or repeated column solvable
 
 
@@ -57,7 +59,7 @@ def minimise(objective: Objective, ridge: np.ndarray, start: np.ndarray | None =
         score, information = objective.derivatives(coef)
         hessian = information + np.diag(ridge)
         gradient = score - ridge * coef
-        step = np.linalg.solve(hessian, gradient)
+        step = solve(hessian, gradient)
         after = penalised(coef + step)
         while after > current - step @ gradient / 4 + 1e-9:  # it fell by much less than it should have
             step /= 2

@@ -6,12 +6,13 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, lapack, solve_triangular
+from scipy.linalg import block_diag, cholesky, solve_triangular
 from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import lasso_path
 
 from .newton import FAINT, Fit, Likelihood, maximum_likelihood, minimise
+from .symmetric import solution_and_variances, solve
 
 FREE = -1  # the kind of a column that is not penalised
 LEAST_PENALTY = 0.1
@@ -27,59 +28,96 @@ class Shrunk(NamedTuple):
     freedom: np.ndarray  # each coefficient's effective degrees of freedom, from zero to one
 
 
+class _Ridge(NamedTuple):
+    coef: np.ndarray
+    penalty: np.ndarray
+    precision: np.ndarray  # the information, with the penalties added to its diagonal
+
+
 def most_likely_ridge(likelihood: Likelihood, kind: np.ndarray) -> Shrunk:
     """Ridge regression, with the penalties of highest marginal likelihood (MacKay, 1992).
 
     A penalty is one over the variance of a normal prior, and columns of one ``kind`` share it.
     """
+    columns_of_each_kind = np.bincount(kind[kind != FREE])
     kind = np.r_[np.full(likelihood.intercepts, FREE), kind]
+    if np.any(columns_of_each_kind > len(likelihood.Z)):
+        return _wide_ridge(likelihood, kind)
+    coef, penalty, precision = _ridge(likelihood, kind)
+    _, variances = solution_and_variances(precision, coef)
+    return Shrunk(coef, penalty, _freedom(penalty, variances))
+
+
+def _freedom(penalty: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    return (1 - penalty * variances).clip(1e-9, 1)
+
+
+def _ridge(likelihood: Likelihood, kind: np.ndarray) -> _Ridge:
+    """Fit the coefficients and improve the penalties in turn, until that moves little."""
     penalty = np.where(kind == FREE, FAINT, 10.0)
     fit = minimise(likelihood, penalty)
     for _ in range(10):
         before = fit.coef
-        shrunk = _with_better_penalties(fit, penalty, kind)
-        penalty = shrunk.penalty
-        fit = minimise(likelihood, penalty, shrunk.coef)
+        start, penalty, precision = _with_better_penalties(fit, penalty, kind)
+        fit = minimise(likelihood, penalty, start)
         moved = fit.coef - before
         if moved @ fit.hessian @ moved < 0.05:
             break
-    return shrunk._replace(coef=fit.coef)
+    return _Ridge(fit.coef, penalty, precision)
 
 
-def _with_better_penalties(fit: Fit, penalty: np.ndarray, kind: np.ndarray) -> Shrunk:
+def _with_better_penalties(fit: Fit, penalty: np.ndarray, kind: np.ndarray) -> _Ridge:
     """A few rounds on the likelihood's quadratic approximation, which needs no pass over the patients.
 
     Each kind's variance becomes the sum of its squared coefficients over their effective degrees of freedom.
     """
-    information = fit.hessian - np.diag(penalty)
+    precision = fit.hessian.copy()
+    from_patients = precision.diagonal() - penalty
     pull = fit.hessian @ fit.coef
 
     is_free = kind == FREE
     group = kind - FREE
 
-    def solved(penalty: np.ndarray) -> Shrunk:
-        coef, variances = _solution_and_variances(information + np.diag(penalty), pull)
-        return Shrunk(coef, penalty, (1 - penalty * variances).clip(1e-9, 1))
-
     def sum_of_kind(values: np.ndarray) -> np.ndarray:
         return np.bincount(group, values)[group]
 
-    shrunk = solved(penalty)
     for _ in range(6):
-        variance = sum_of_kind(shrunk.coef**2) / sum_of_kind(shrunk.freedom)
+        coef, variances = solution_and_variances(precision, pull)
+        variance = sum_of_kind(coef**2) / sum_of_kind(_freedom(penalty, variances))
         bounded = variance.clip(1 / GREATEST_PENALTY, 1 / LEAST_PENALTY)
-        shrunk = solved(np.where(is_free, FAINT, 1 / bounded))
-    return shrunk
+        penalty = np.where(is_free, FAINT, 1 / bounded)
+        np.fill_diagonal(precision, from_patients + penalty)
+    return _Ridge(solve(precision, pull), penalty, precision)
 
 
-def _solution_and_variances(precision: np.ndarray, pull: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The inverse of a matrix times a vector, and its diagonal. Cholesky's root gives both in a third of the time."""
-    root, failed = lapack.dpotrf(precision)
-    if failed or not len(pull):  # columns that repeat one another, and have no penalty
-        covariance = np.linalg.inv(precision)
-        return covariance @ pull, covariance.diagonal()
-    inverse_root, _ = lapack.dtrtri(root, overwrite_c=True)
-    return inverse_root @ (pull @ inverse_root), np.einsum("ij,ij->i", inverse_root, inverse_root)
+def _wide_ridge(likelihood: Likelihood, kind: np.ndarray) -> Shrunk:
+    """The same fit in fewer columns, for when a kind has more columns than there are rows.
+
+    The rows then span only some directions among those columns. The patients say nothing of the other directions, so
+    a penalty holds them at zero and they need no fitting (Hastie and Tibshirani, Biostatistics 2004).
+    """
+    kinds, group = np.unique(kind, return_inverse=True)
+    blocks = [_directions(likelihood.Z[:, kind == each], each) for each in kinds]
+    turn = np.empty((len(kind), sum(block.shape[1] for block in blocks)))  # (column, direction)
+    turn[np.argsort(kind, kind="stable")] = block_diag(*blocks)
+    turned_kind = np.repeat(kinds, [block.shape[1] for block in blocks])
+
+    turned = likelihood.on(likelihood.Z @ turn[:, likelihood.intercepts :])
+    coef, penalty, precision = _ridge(turned, turned_kind)
+
+    unshrunk = np.eye(len(coef)) - penalty[:, None] * np.linalg.inv(precision)
+    freedom = (turn @ unshrunk * turn).sum(axis=1)
+    penalty_of_kind = penalty[np.searchsorted(turned_kind, kinds)]
+    return Shrunk(turn @ coef, penalty_of_kind[group], freedom.clip(1e-9, 1))
+
+
+def _directions(columns: np.ndarray, kind: int) -> np.ndarray:
+    """(column, direction): directions at right angles that span the rows, or just the columns if that saves nothing."""
+    rows, count = columns.shape
+    if kind == FREE or count <= rows:
+        return np.eye(count)
+    directions, _ = np.linalg.qr(columns.T)
+    return directions
 
 
 def unpenalised_part(likelihood: Likelihood, kind: np.ndarray) -> Likelihood:

@@ -168,6 +168,24 @@ def test_the_ridge_penalty_is_near_the_peak_of_the_marginal_likelihood():
     assert shrunk.freedom[:2] == pytest.approx(1)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_wide_ridge_fit_is_that_of_the_same_likelihood_in_more_rows(seed):
+    """Rows of no weight, or censored before any event, change no likelihood. With them the table is not wide."""
+    rng = np.random.default_rng(seed)
+    Z = rng.normal(size=(200, 150))
+    kind = rng.permutation(np.repeat([FREE, 0, 1, 2], [2, 80, 60, 8]))
+    risk = expit(Z[:, kind == 0].mean(axis=1) * 15)
+    y = (rng.random(200) < risk) * 1.0
+    counts = np.arange(200) < 50
+    if seed % 2:
+        years = counts * (1 + rng.exponential(1 / risk))
+        wide, tall = Cox.of(Z[:50], years[:50], counts[:50]), Cox.of(Z, years, counts)
+    else:
+        wide, tall = Logistic.of(Z[:50], y[:50]), Logistic.of(Z, y, counts * 1.0)
+    for found, expected in zip(most_likely_ridge(wide, kind), most_likely_ridge(tall, kind), strict=True):
+        assert found == pytest.approx(expected, rel=1e-6, abs=1e-8)
+
+
 def test_imputation_recovers_an_interaction_and_its_interval_covers():
     """The chance of a gap depends on the outcome and the other variable, so complete cases would be biased."""
     estimates = []

@@ -16,6 +16,7 @@ from petil_utils.errors import InputError
 from petil_utils.models import RidgeLogistic
 from petil_utils.models.gaps import Copula
 from petil_utils.models.saved import load_model, save_model
+from petil_utils.report.new_patients import read_patients
 from petil_utils.report.predict import predict as predict_table
 from petil_utils.stats.association import codes
 
@@ -172,6 +173,24 @@ def test_the_range_holds_the_true_risk_about_95_times_in_100(hidden):
         risks = model(draws.reshape(-1, 6))[:, 0].reshape(len(truth), -1)
         held.append((risks.min(axis=1) <= model(truth)[:, 0]) & (model(truth)[:, 0] <= risks.max(axis=1)))
     assert 0.9 < np.mean(held) < 0.99
+
+
+def test_the_range_is_that_of_every_draw_though_repeats_are_skipped(new, tmp_path):
+    model = load_model(FIXTURES / "format-3.petil")
+    predictors = list(model.variables)
+    gaps = np.random.default_rng(0).random((len(new), len(predictors))) < 0.3
+    new[predictors] = new[predictors].mask(gaps)
+    new = new.dropna(how="all", subset=predictors)
+    new.to_csv(tmp_path / "new.csv", index=False)
+    found = predict_table(model, tmp_path / "new.csv")
+
+    _, values = read_patients(model, predictors, tmp_path / "new.csv", [])
+    part = model.parts[0]
+    tables = [values, *part.gaps.draws(values).swapaxes(0, 1)]
+    risks = np.array([part.models[part.default](part.inputs(table))[:, 0] for table in tables])
+    assert found[f"risk{part.targets[0]}_low"].to_numpy() == pytest.approx(risks.min(axis=0))
+    assert found[f"risk{part.targets[0]}_high"].to_numpy() == pytest.approx(risks.max(axis=0))
+    assert np.ptp(risks, axis=0).max() > 0.05
 
 
 def test_a_format_3_model_gives_the_risks_groups_and_meaning_it_gave_when_saved(predict, new):

@@ -5,12 +5,14 @@ from lifelines import AalenJohansenFitter, KaplanMeierFitter
 from scipy import stats
 from scipy.special import expit, logit
 from sklearn import metrics
+from sklearn.feature_selection import mutual_info_classif
 from sklearn.linear_model import LogisticRegression
 
-from petil_utils.stats import association, censoring, sample_size
+from petil_utils.stats import association, censoring, sample_size, symmetric
 from petil_utils.stats.comparison import HeldOut, Prediction, Scores, selection_stability
 from petil_utils.stats.logistic import fit_logistic, with_intercept
 from petil_utils.stats.metrics import Z95, Truth
+from petil_utils.stats.neighbours import information_by_neighbours
 from petil_utils.stats.rubin import pool
 from petil_utils.validation.choice import Comparison
 from petil_utils.validation.targets import Target
@@ -226,3 +228,31 @@ def test_centres_that_differ_do_not_hide_a_real_signal():
     found = Scores(Truth.of(y), folds, 300, 0, blocks=True)
     assert choice(found).recommended == "logistic" and found.difference("logistic", "prevalence").low > 0.1
     assert found.truth.auc(found.risk("logistic")).estimate == pytest.approx(found.auc("logistic").estimate)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_information_by_neighbours_is_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(30, 400)
+    y = rng.permutation(np.arange(rows) < [1, 9, rows // 2][seed % 3]).astype(int)
+    smooth = rng.normal(size=rows) + y
+    numbers = np.column_stack([smooth, smooth.round(), 1e6 * np.exp(smooth), rng.poisson(1, rows), np.full(rows, 2.0)])
+    expected = mutual_info_classif(numbers, y, random_state=seed)
+    assert information_by_neighbours(numbers, y, seed) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("columns", [0, 1, 5, 64, 65, 131, 300])
+def test_symmetric_equations_have_numpys_solutions(columns):
+    Z = np.random.default_rng(columns).normal(size=(100, columns))
+    matrix = Z.T @ Z + np.eye(columns)
+    inverse = np.linalg.inv(matrix)
+    solution, variances = symmetric.solution_and_variances(matrix, Z[0])
+    assert solution == pytest.approx(inverse @ Z[0]) and symmetric.solve(matrix, Z[0]) == pytest.approx(solution)
+    assert variances == pytest.approx(inverse.diagonal())
+
+
+def test_a_matrix_with_no_root_is_still_solved():
+    matrix = np.array([[1.0, 2], [2, 1]])
+    solution, variances = symmetric.solution_and_variances(matrix, np.array([5.0, 4]))
+    assert solution == pytest.approx([1, 2]) and variances == pytest.approx([-1 / 3, -1 / 3])
+    assert symmetric.solve(matrix, np.array([5.0, 4])) == pytest.approx([1, 2])
