@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from .commands import CHECKOUT, Cost, petil, release, scratch, simulated_study, warm_up, write_study
 
-USUAL = ["moffitt", "tcga-blca", "binary:100x15", "binary:10000x15", "survival:400x73", "survival:3500x73"]
+BINARY = [f"binary:{patients}x{predictors}" for patients in (100, 1_000, 10_000) for predictors in (15, 150)]
+SURVIVAL = [f"survival:{patients}x73" for patients in (400, 3_500, 35_000)]
+USUAL = ["moffitt", "tcga-blca", *BINARY, *SURVIVAL]
 NEW_PATIENTS = 100_000
 
 

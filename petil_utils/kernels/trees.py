@@ -19,6 +19,8 @@ compiled = compiler()
 FEATURE, THRESHOLD, LEFT, VALUE = range(4)
 BINS = 256
 ABREAST = 16  # rows that descend a tree together
+MANY_ROWS = 200  # in a node, from which it is quicker to count them in a few columns at a time
+FEW_COLUMNS = 4
 LOWEST, HIGHEST = range(2)  # the limits of a bin
 NODE, START, STOP, DEPTH = range(4)  # a node waiting to be split, whose patients are rows[start:stop]
 W, WY = range(2)  # sums of the weight, and of the weight times the target
@@ -33,11 +35,13 @@ def rank_columns(X: ndarray) -> tuple[ndarray, ndarray]:
     row_count, column_count = X.shape
     bins = np.empty((column_count, row_count), np.uint8)
     limits = np.zeros((column_count, BINS, 2))
-    for j, column in enumerate(X.T):
-        values = np.unique(column)
+    at_quantiles = np.ceil((row_count - 1) * np.arange(1, BINS + 1) / BINS).astype(int)
+    for j, column in enumerate(np.ascontiguousarray(X.T)):
+        ascending = np.sort(column)
+        values = ascending[np.append(ascending[:-1] < ascending[1:], True)]
         tops = values
         if len(values) > BINS:
-            tops = np.unique(np.quantile(column, np.arange(1, BINS + 1) / BINS, method="higher"))
+            tops = np.unique(ascending[at_quantiles])
         bins[j] = np.searchsorted(tops, column)
         next_above_tops = values[np.searchsorted(values, tops[:-1]) + 1]
         limits[j, 1 : len(tops), LOWEST] = next_above_tops
@@ -62,6 +66,22 @@ def _urn(weight: ndarray, present: ndarray) -> ndarray:
     cumulative = np.cumsum(weight[present])
     evenly_spaced = (np.arange(size) + 0.5) * cumulative[-1] / size
     return present[np.searchsorted(cumulative, evenly_spaced)]
+
+
+@compiled
+def _count_many(histogram: ndarray, bins: ndarray, columns: ndarray, rows: ndarray, w: ndarray, wy: ndarray) -> None:
+    """Add rows to the histograms of some columns, a few at a time, so that those stay in the processor's cache."""
+    spare = len(columns)  # the histogram that fills up the last few, and is emptied again
+    for first in range(0, len(columns), FEW_COLUMNS):
+        for row in rows:
+            row_w = w[row]
+            row_wy = wy[row]
+            for step in range(FEW_COLUMNS):
+                slot = np.uint32(min(first + step, spare))
+                b = bins[columns[np.uint32(min(first + step, spare - 1))], row]
+                histogram[slot, b, W] += row_w
+                histogram[slot, b, WY] += row_wy
+    histogram[spare] = 0.0
 
 
 @compiled
@@ -102,8 +122,9 @@ def grow(
     wy = np.empty(n)
     rows = np.empty(n + 1, np.uint32)
     right_rows = np.empty(n, np.uint32)
-    histogram = np.zeros((min(n, BINS), p, 2))
-    occupied = np.zeros((p, BINS // 64), np.uint64)  # one bit for each bin that holds a row
+    histogram = np.zeros((max_features + 1, BINS + 4, 2))  # the padding spreads them over the processor's cache
+    highest_bin = np.array([column.max() for column in bins])
+    occupied = np.zeros((max_features, BINS // 64), np.uint64)  # one bit for each bin that holds a row
     words = min(n + 63, BINS) // 64  # as many of those as can be in use
     gains = np.empty(p)
     order = np.arange(p).astype(np.uint32)
@@ -112,12 +133,15 @@ def grow(
     cuts = np.empty((p * BINS, 3), np.uint32)
     sums_below = np.empty((p * BINS, 2))
 
-    def count(row: np.uint32, j: int, row_w: float, row_wy: float) -> None:
-        """Add a row to the histogram of one column."""
+    def mark(slot: np.uint32, b: np.uint8, holds_a_row: bool) -> None:
+        occupied[slot, b >> 6] |= np.uint64(holds_a_row) << np.uint64(b & 63)
+
+    def count(row: np.uint32, j: int, slot: np.uint32, row_w: float, row_wy: float) -> None:
+        """Add a row to the histogram of one column, which has a ``slot`` among those drawn."""
         b = bins[j, row]
-        histogram[b, j, W] += row_w
-        histogram[b, j, WY] += row_wy
-        occupied[j, b >> 6] |= np.uint64(1) << np.uint64(b & 63)
+        histogram[slot, b, W] += row_w
+        histogram[slot, b, WY] += row_wy
+        mark(slot, b, True)
 
     def add_leaf(node: int, start: int, stop: int, depth: int, total: float, total_y: float, pending: int) -> bool:
         """Make a leaf, and put it on top of the stack. Says whether it should stay there, to be split."""
@@ -192,24 +216,31 @@ def grow(
                     only = order[first]
                     for k in range(start, stop):
                         row = rows[np.uint32(k)]
-                        count(row, only, w[row], wy[row])
+                        count(row, only, np.uint32(0), w[row], wy[row])
+                elif stop - start > MANY_ROWS and drawn - first >= FEW_COLUMNS:
+                    _count_many(histogram, bins, order[first:drawn], rows[start:stop], w, wy)
+                    for place in range(first, drawn):
+                        slot = np.uint32(place - first)
+                        for number in range(highest_bin[order[place]] + 1):
+                            mark(slot, np.uint8(number), histogram[slot, number, W] > 0)
                 else:  # a row is counted in all the columns at once, so that no sum waits for the one before it
                     for k in range(start, stop):
                         row = rows[np.uint32(k)]
                         row_w = w[row]
                         row_wy = wy[row]
                         for place in range(first, drawn):
-                            count(row, order[np.uint32(place)], row_w, row_wy)
+                            count(row, order[np.uint32(place)], np.uint32(place - first), row_w, row_wy)
 
                 # Try a cut below each occupied bin, in ascending order, and leave the histogram empty.
                 for place in range(first, drawn):
                     j = order[np.uint32(place)]
+                    slot = np.uint32(place - first)
                     run = 0.0
                     run_y = 0.0
                     last = 0
                     for word in range(words):
-                        mask = occupied[j, word]
-                        occupied[j, word] = 0
+                        mask = occupied[slot, word]
+                        occupied[slot, word] = 0
                         while mask:
                             b = np.uint8(np.uint64(64 * word) + trailing_zeros(mask))  # type: ignore[call-arg]
                             mask &= mask - np.uint64(1)  # clears the lowest bit
@@ -224,11 +255,11 @@ def grow(
                             best += (gain > best_gain) * (tried - best)  # it becomes this cut, if this is better
                             best_gain = max(gain, best_gain)
                             tried += 1
-                            run += histogram[b, j, W]
-                            run_y += histogram[b, j, WY]
+                            run += histogram[slot, b, W]
+                            run_y += histogram[slot, b, WY]
                             last = b
-                            histogram[b, j, W] = 0.0
-                            histogram[b, j, WY] = 0.0
+                            histogram[slot, b, W] = 0.0
+                            histogram[slot, b, WY] = 0.0
             if best_gain < 0:
                 continue
             feature = cuts[best, COLUMN]

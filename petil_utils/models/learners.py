@@ -20,7 +20,7 @@ from ..kernels.smo import among
 from ..kernels.trees import LEFT, VALUE, descend, grow, rank_columns
 from .folds import subsample
 from .forest import grow_forest
-from .layers import Kernel, Layer, Neighbours, Trees, neighbour_votes, rbf, squared_distances
+from .layers import Kernel, Layer, Neighbours, Trees, in_blocks, neighbour_votes, rbf, squared_distances
 from .svm import as_layer, fit_kernel, total_variance
 
 SVM_CS = (0.25, 1.0, 4.0)
@@ -35,6 +35,7 @@ BOOSTING_DEPTHS = (1, 3)
 BOOSTING_LEAF = 20
 FOREST_TREES = 100
 FOREST_LEAVES = (5, 20)
+FEW_ROWS = 32  # whose distances fit in the processor's cache
 
 
 class Candidate(NamedTuple):
@@ -75,6 +76,18 @@ class Problem:
         return squared_distances(self.Z, self.Z[self.near])
 
     @cached_property
+    def near_distances(self) -> np.ndarray:
+        """Those from the rows in ``near`` alone."""
+        if len(self.near) == len(self.y):
+            return self.distances
+        return self.distances[self.near]
+
+    @cached_property
+    def by_column(self) -> np.ndarray:
+        """``Z`` stored a column at a time, since a shallow tree reads only a few."""
+        return np.asfortranarray(self.Z)
+
+    @cached_property
     def ranked(self) -> tuple[np.ndarray, np.ndarray]:
         """The columns as the tree grower takes them."""
         return rank_columns(self.Z)
@@ -108,10 +121,7 @@ def _fit_bag(K: np.ndarray, y: np.ndarray, weight: np.ndarray, C: float, seed: i
 def _svms(p: Problem, gamma: float, Cs: tuple[float, ...], bagged: bool) -> Iterator[Candidate]:
     """A candidate for each C, all on one kernel."""
     y = p.y[p.near]
-    K_all = rbf(p.distances, gamma)
-    K = K_all
-    if len(p.near) < len(p.y):
-        K = K_all[p.near]
+    K = rbf(p.near_distances, gamma)
 
     def fit(weight: np.ndarray, C: float) -> tuple[np.ndarray, float]:
         if bagged:
@@ -123,7 +133,7 @@ def _svms(p: Problem, gamma: float, Cs: tuple[float, ...], bagged: bool) -> Iter
         intercepts = np.empty(len(Cs))
         for c, C in enumerate(Cs):
             coefs[c], intercepts[c] = fit(weight, C)
-        return K_all[rows] @ coefs.T + intercepts
+        return in_blocks(lambda some: rbf(p.distances[some], gamma) @ coefs.T + intercepts, rows, FEW_ROWS)
 
     def finish(C: float) -> Kernel:
         coef, intercept = fit(p.weight, C)
@@ -153,8 +163,12 @@ def knn(p: Problem) -> Iterator[Candidate]:
 
     def predict(weight: np.ndarray, rows: np.ndarray) -> np.ndarray:
         weight = weight[p.near]
-        training = weight > 0
-        return neighbour_votes(p.distances[rows][:, training], y[training], weight[training], ks)
+        training = np.flatnonzero(weight)
+
+        def votes(some: np.ndarray) -> np.ndarray:
+            return neighbour_votes(p.distances[some].take(training, axis=1), y[training], weight[training], ks)
+
+        return in_blocks(votes, rows, FEW_ROWS)
 
     def finish(k: int) -> Neighbours:
         return Neighbours(p.Z[p.near], y, p.weight[p.near], k)
@@ -211,7 +225,7 @@ def adaboost_rounds(p: Problem, weight: np.ndarray) -> Iterator[Round]:
         focus /= focus.sum()
         nodes = _tree(p, p.y.astype(float), focus, depth=1, leaf=1e-12)
         nodes[:, VALUE] = np.where(nodes[:, VALUE] > 0.5, 1, -1)
-        votes = _leaves(nodes, p.Z)
+        votes = _leaves(nodes, p.by_column)
 
         error_rate = np.clip(focus @ (votes != sign), 1e-3, 0.5)
         vote_weight = ADABOOST_RATE * -logit(error_rate)
@@ -230,7 +244,7 @@ def boosting_rounds(p: Problem, weight: np.ndarray, depth: int) -> Iterator[Roun
         newton_step = (p.y - risk) / curvature
         nodes = _tree(p, newton_step, weight * curvature, depth, leaf)
         nodes[:, VALUE] *= BOOSTING_RATE
-        score = score + _leaves(nodes, p.Z)
+        score = score + _leaves(nodes, p.by_column)
         yield Round(nodes, score)
 
 
