@@ -28,6 +28,25 @@ def test_one_tree_is_scikit_learns_tree(seed):
     )
 
 
+@pytest.mark.parametrize("columns", [3, 4, 5, 8, 11])
+def test_a_tree_with_large_nodes_is_scikit_learns_too(columns):
+    rng = np.random.default_rng(columns)
+    Z, weight = rng.integers(256, size=(1_500, columns)) / 64 - 2, rng.random(1_500)
+    Z[:, 0] = Z[:, 0] > 0
+    y = Z[:, 0] * Z[:, -1] + rng.normal(size=1_500)
+    nodes, roots, _ = grow(*rank_columns(Z), y, weight, 1, False, columns, 4, 0.0, 0)
+    expected = DecisionTreeRegressor(max_depth=4).fit(Z, y, weight).predict(Z)
+    np.testing.assert_allclose(descend(nodes, roots, Z), expected)
+
+
+@pytest.mark.parametrize("rows", [257, 513, 1_000])
+def test_a_long_column_is_cut_at_its_quantiles(rows):
+    column = np.random.default_rng(rows).normal(size=rows)
+    (bins,), (limits,) = rank_columns(column[:, None])
+    assert limits[:, 1].tolist() == np.quantile(column, np.arange(1, 257) / 256, method="higher").tolist()
+    assert np.all(column <= limits[bins, 1]) and np.all(column[bins > 0] >= limits[bins[bins > 0], 0])
+
+
 def test_a_forest_on_binned_columns_predicts_like_scikit_learns():
     p, new = problem(1_000), problem(500, 1).Z
     ours, theirs = (
