@@ -2,6 +2,7 @@ PYTHON ?= python3
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 BIN := .venv/bin
 READY := .venv/.ready
+WITH_MIDASPY := PETIL_MIDASPY=$(CURDIR)/.midaspy/bin/python
 NEEDS_CONDA = @test -n "$(CONDA)" || { echo "This target needs micromamba, mamba or conda on the PATH."; exit 1; }
 
 .PHONY: setup report test lint notebooks examples lab benchmark accuracy test-conda lock
@@ -43,12 +44,11 @@ examples: $(READY)
 lab: $(READY)
 	$(BIN)/jupyter lab --MappingKernelManager.transport_encryption=required notebooks
 
-benchmark: $(READY) .r/.ready .conda/.ready
+benchmark: $(READY) .r/.ready .midaspy/.ready
 	$(BIN)/python -m benchmarks.reports
 	$(BIN)/python -m benchmarks.against_r .r/bin/Rscript
 	$(BIN)/python -m benchmarks.growth
-	$(BIN)/python -m benchmarks.ratios svm selection workers meta
-	.conda/bin/python -m benchmarks.ratios midas resampling
+	$(WITH_MIDASPY) $(BIN)/python -m benchmarks.ratios
 
 .r/.ready:
 	$(NEEDS_CONDA)
@@ -70,9 +70,15 @@ accuracy: .peers/.ready
 	$(CONDA) env create --yes --quiet --prefix $(CURDIR)/.conda --file environment.yml
 	touch $@
 
-test-conda: .conda/.ready
-	.conda/bin/python -m pytest -n 2 tests/unit
-	.conda/bin/petil run demo-til --set protocol.imputer=midaspy --set protocol.preset=quick --out reports/demo-til-midaspy
+.midaspy/.ready: environment-midaspy.yml
+	$(NEEDS_CONDA)
+	rm -rf .midaspy
+	$(CONDA) env create --yes --quiet --prefix $(CURDIR)/.midaspy --file environment-midaspy.yml
+	touch $@
+
+test-conda: .conda/.ready .midaspy/.ready
+	$(WITH_MIDASPY) .conda/bin/python -m pytest -n 2 tests/unit
+	$(WITH_MIDASPY) .conda/bin/petil run demo-til --set protocol.imputer=midaspy --set protocol.preset=quick --out reports/demo-til-midaspy
 
 lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.10 --no-header --no-annotate -o requirements.lock
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.15 --upgrade --no-header --no-annotate -o requirements.lock

@@ -6,8 +6,6 @@ The goals are to come first in mean scaled Brier score, and on no cohort to trai
 python -m benchmarks.accuracy [--development] [--papers] [--peers-only] [--jobs N] [COHORT ...]
 """
 
-from __future__ import annotations
-
 import argparse
 import sys
 import time

@@ -3,8 +3,6 @@
 python -m benchmarks.against_r RSCRIPT [rotterdam PATIENTS ...]
 """
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

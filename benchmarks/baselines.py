@@ -1,9 +1,7 @@
 """The same work in plain scikit-learn and MIDASpy, to time against and to test against."""
 
-from __future__ import annotations
-
-import tempfile
-from itertools import combinations
+from itertools import combinations, pairwise
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 from petil_utils.models import learners as grid
 from petil_utils.models.folds import Folds
 from petil_utils.models.meta import MIXTURE_SIZES, STACK_C, STACK_COMPONENTS, STACK_GAMMA, oversample
+from petil_utils.models.midaspy import run_beside_midaspy
 
 
 def grid_search(Z: np.ndarray, y: np.ndarray, Cs: np.ndarray, gammas: np.ndarray, cv: object) -> np.ndarray:
@@ -30,10 +29,8 @@ def grid_search(Z: np.ndarray, y: np.ndarray, Cs: np.ndarray, gammas: np.ndarray
     return search.cv_results_["mean_test_score"].reshape(len(Cs), len(gammas))
 
 
-def midaspy(train: pd.DataFrame, new: pd.DataFrame, epochs: int = 200, draws: int = 20) -> pd.DataFrame:
-    """The numeric columns of ``new``, imputed by MIDASpy as its guide shows: scaled to 0-1, with dummies."""
-    from MIDASpy import Midas
-
+def midaspy(train: pd.DataFrame, new: pd.DataFrame) -> tuple[float, pd.DataFrame]:
+    """The seconds taken, and the numeric columns of ``new`` imputed as MIDASpy's guide shows: in 0-1, with dummies."""
     numeric = list(train.select_dtypes(float))
     categorical = [name for name in train if name not in numeric]
     low = train[numeric].min()
@@ -42,19 +39,14 @@ def midaspy(train: pd.DataFrame, new: pd.DataFrame, epochs: int = 200, draws: in
     def dummies(column: pd.Series) -> pd.DataFrame:
         return pd.get_dummies(column, prefix=column.name, dtype=float).where(column.notna())
 
-    def encode(X: pd.DataFrame) -> pd.DataFrame:
+    def encode(X: pd.DataFrame) -> np.ndarray:
         scaled = (X[numeric] - low) / span
-        return pd.concat([scaled, *(dummies(X[name]) for name in categorical)], axis=1)
+        return pd.concat([scaled, *(dummies(X[name]) for name in categorical)], axis=1).to_numpy()
 
-    with tempfile.TemporaryDirectory() as folder:
-        model = Midas([128, 128], 1e-3, 0.75, savepath=f"{folder}/", seed=0)
-        columns_by_category = [list(dummies(train[name])) for name in categorical]
-        model.build_model(encode(train), softmax_columns=columns_by_category, verbose=False)
-        model.train_model(epochs, verbose=False)
-        model.change_imputation_target(encode(new).reset_index(drop=True))
-        samples = model.generate_samples(draws, verbose=False).output_list
-    merged = sum(samples) / draws
-    return (merged[numeric] * span + low).set_axis(new.index)
+    edges = np.cumsum([len(numeric), *(dummies(train[name]).shape[1] for name in categorical)])
+    script = Path(__file__).with_name("midaspy_script.py")
+    merged, seconds = run_beside_midaspy(script, train=encode(train), new=encode(new), categories=[*pairwise(edges)])
+    return seconds.item(), pd.DataFrame(merged[:, : len(numeric)], new.index, numeric) * span + low
 
 
 def meta_classifier(Z: np.ndarray, y: np.ndarray, weight: np.ndarray, folds: int) -> None:

@@ -1,7 +1,5 @@
 """Simulated cohorts of any size, unlike the demos."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit

@@ -1,7 +1,5 @@
 """Timing whole commands, by this checkout or by the first release, on simulated studies."""
 
-from __future__ import annotations
-
 import compileall
 import contextlib
 import os
@@ -24,6 +22,7 @@ from .cohorts import binary_cohort, timed_cohort
 
 CHECKOUT = Path(__file__).parents[1]
 RELEASE = "8b7a4eb"
+RELEASE_PYTHON = "python3.14"  # the latest for which its locked libraries have builds
 SEED = 700  # which no cohort had that the code was profiled on
 REGRESSIONS = {
     "small": {"terms": ["x0", "x1", "x4"]},
@@ -40,10 +39,11 @@ class Cost(NamedTuple):
 def python(folder: Path, *arguments: str, code: Path = CHECKOUT) -> Cost:
     """Run Python in a folder, with the PETIL that is in ``code``."""
     environment = os.environ | {"PYTHONPATH": str(code)}
+    interpreter = sys.executable if code == CHECKOUT else code / ".venv/bin/python"
     peak = 0
     with tempfile.TemporaryFile("w+") as said:
         start = time.perf_counter()
-        process = psutil.Popen([sys.executable, *arguments], cwd=folder, env=environment, stdout=said, stderr=said)
+        process = psutil.Popen([interpreter, *arguments], cwd=folder, env=environment, stdout=said, stderr=said)
         while process.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
@@ -81,13 +81,14 @@ def warm_up(code: Path) -> None:
 
 
 def release() -> Path:
-    """The first release, unpacked from git's history and kept in .release."""
+    """The first release, unpacked from git's history and kept in .release, with the libraries that it locked."""
     folder = CHECKOUT / ".release"
-    if not folder.is_dir():
+    if not (folder / ".venv/.ready").exists():
         with scratch() as temporary:
             archive = temporary / "release.zip"
             subprocess.run(["git", "archive", "--output", archive, RELEASE], cwd=CHECKOUT, check=True)
             shutil.unpack_archive(archive, folder)
+        subprocess.run(["make", "--silent", "setup", f"PYTHON={RELEASE_PYTHON}"], cwd=folder, check=True)
         warm_up(folder)
     return folder
 

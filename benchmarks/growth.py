@@ -3,8 +3,6 @@
 python -m benchmarks.growth [PATIENTS ...]
 """
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 

@@ -4,8 +4,6 @@ Each has a version for a binary outcome and one for the time to an event. All le
 Predictions are cached in reports/peers, or in the folder that PETIL_PEER_CACHE names.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Callable
@@ -96,7 +94,7 @@ def design_matrices(X: pd.DataFrame, new: pd.DataFrame) -> tuple[np.ndarray, np.
 
 def logistic(train: Training, new: np.ndarray) -> np.ndarray:
     """Maximum likelihood, as glm."""
-    model = LogisticRegression(C=np.inf, max_iter=5_000)
+    model = LogisticRegression(alpha=0, max_iter=5_000)
     return model.fit(train.X, train.y).predict_proba(new)[:, 1]
 
 

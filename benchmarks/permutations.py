@@ -3,8 +3,6 @@
 python -m benchmarks.permutations [COHORTS]
 """
 
-from __future__ import annotations
-
 import sys
 
 import joblib

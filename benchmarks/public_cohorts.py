@@ -8,8 +8,6 @@ Every horizon is the median time of the cohort's observed events.
 python -m benchmarks.public_cohorts
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -46,7 +44,7 @@ class PublicCohort:
 def _with_gaps(table: pd.DataFrame, *codes: str) -> pd.DataFrame:
     """Text without its padding, and with blanks and the codes for a missing value as NaN."""
     table = table.reset_index(drop=True)
-    for name in table.select_dtypes(["object", "category"]):
+    for name in table.select_dtypes(["object", "str", "category"]):
         text = table[name].astype(str).str.strip()
         table[name] = text.mask(table[name].isna() | text.isin(["", *codes]))
     return table

@@ -3,13 +3,11 @@
 Where a baseline would take hours, a sample of its work is timed and the line says so.
 """
 
-from __future__ import annotations
-
+import os
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +22,7 @@ from threadpoolctl import threadpool_limits
 from petil_utils.cohort.simulate import simulate_cystectomy
 from petil_utils.models import CollinearityFilter, ForwardSelector, MetaClassifier, MidasImputer, SVMGridSearch
 from petil_utils.models.design import Encoder
+from petil_utils.models.midaspy import ADVICE, VARIABLE
 from petil_utils.models.svm import log_grid
 from petil_utils.protocol import Protocol
 from petil_utils.stats.censoring import outcome_at
@@ -81,7 +80,7 @@ def midas() -> None:
     for seed in range(105, 135):
         truth, _ = binary_cohort(74, 15, seed)
         X, numeric = truth.mask(np.random.default_rng(seed).random(truth.shape) < 0.1), list(truth.select_dtypes(float))
-        runs = timed(MidasImputer(random_state=0).fit_transform, X), timed(baselines.midaspy, X, X)
+        runs = timed(MidasImputer(random_state=0).fit_transform, X), baselines.midaspy(X, X)
         scaled = [
             ((out[numeric] - truth[numeric]) / truth[numeric].std()).to_numpy()[X[numeric].isna()] for _, out in runs
         ]
@@ -92,8 +91,14 @@ def midas() -> None:
     report(f"MIDAS, 74 x 15, {len(errors)} cohorts", *np.median(times, axis=0), note)
 
 
-def _plain_fold(sample: Sample, train: np.ndarray, test: np.ndarray) -> None:
-    imputed = baselines.midaspy(sample.X.iloc[train], sample.X)
+def _plain_fold(sample: Sample, train: np.ndarray) -> float:
+    """The seconds that one refit takes."""
+    imputing, imputed = baselines.midaspy(sample.X.iloc[train], sample.X)
+    fitting, _ = timed(_plain_models, sample, train, imputed)
+    return imputing + fitting
+
+
+def _plain_models(sample: Sample, train: np.ndarray, imputed: pd.DataFrame) -> None:
     X, y = sample.X.fillna(imputed).fillna(sample.X.mode().iloc[0]).iloc[train], sample.y[train]
     selector = ForwardSelector(RandomForestClassifier(200), curve_length=0, random_state=0)
     Z = Encoder().fit_transform(selector.fit_transform(CollinearityFilter().fit_transform(X, y), y))
@@ -111,7 +116,7 @@ def resampling() -> None:
     sample = _sample()
     folds = [fold for repeat in repeated_folds(sample) for fold in repeat]
     ours, _ = timed(lambda: [refit(binary_job(sample), fold) for fold in folds])
-    theirs, _ = timed(lambda: [_plain_fold(sample, fold.train, fold.test) for fold in folds[:3]])
+    theirs = sum(_plain_fold(sample, fold.train) for fold in folds[:3])
     report("Resampling, 106 x 15, 50 refits", ours, theirs * 50 / 3, "baseline extrapolated from 3 refits")
 
 
@@ -135,7 +140,7 @@ def workers() -> None:
 
 def meta() -> None:
     table, ours, theirs = simulate_cystectomy(seed=111).iloc[:3_149], 0.0, 0.0
-    X = table.iloc[:, :73].replace("", np.nan).apply(lambda c: c.astype("category") if c.dtype == object else c)
+    X = table.iloc[:, :73].replace("", np.nan).apply(lambda c: c.astype("category") if c.dtype == "str" else c)
     X = MidasImputer(10, random_state=0).fit_transform(X)
     for days, event in (("os_days", "dead"), ("rfs_days", "recurred")):
         status = table[event].where(table[event] == 1, 2 * table["dead"]).to_numpy()
@@ -155,10 +160,8 @@ if __name__ == "__main__":
     MetaClassifier().fit(*binary_cohort(60, 5, 0))  # load the compiled code
     SVMGridSearch().fit(*binary_cohort(60, 4, 0))
     for name in sys.argv[1:] or everything:
-        if name in ("midas", "resampling"):
-            if not find_spec("MIDASpy"):
-                print(f"{name}: skipped, as MIDASpy is not installed; see environment.yml")
-                continue
-            import MIDASpy  # noqa: F401  # so that importing it is not timed
+        if name in ("midas", "resampling") and VARIABLE not in os.environ:
+            print(f"{name}: skipped, as it needs MIDASpy. {ADVICE}")
+            continue
         with threadpool_limits(1):
             everything[name]()

@@ -3,8 +3,6 @@
 python -m benchmarks.reports [moffitt binary:1000x150 survival:35000x73 ...]
 """
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What a notebook opens: a study's patients, and everything that is fitted to them."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import re

@@ -1,7 +1,5 @@
 """Finished models, scored unchanged in external cohorts. A study has such models, and so has a model file."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A saved model at another hospital, with that hospital's table: what `petil validate` opens."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The ``petil`` command. Each subcommand imports what it needs, so that the others start at once."""
 
-from __future__ import annotations
-
 import argparse
 import gc
 import io

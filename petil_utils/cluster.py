@@ -1,7 +1,5 @@
 """Sending work to a Dask cluster whose workers are seen to run the same code."""
 
-from __future__ import annotations
-
 import hashlib
 import sys
 from collections.abc import Iterator

@@ -7,8 +7,6 @@ Whatever shows a count asks the rule of the study that was opened last. There ar
 - Any other count is rounded, as in 'about 410', and so are those behind a figure.
 """
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field

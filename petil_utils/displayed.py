@@ -1,7 +1,5 @@
 """How an opened study, or an opened model, shows itself in a notebook."""
 
-from __future__ import annotations
-
 import html
 
 

@@ -1,7 +1,5 @@
 """Mistakes in the user's input, which the command line and the notebooks report without a trace."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 

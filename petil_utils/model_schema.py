@@ -1,7 +1,5 @@
 """The study file's `models`: regressions, existing scores and risks, and published equations."""
 
-from __future__ import annotations
-
 import re
 from typing import Annotated, Any, Literal
 

@@ -1,12 +1,10 @@
 """From YAML and `--set` overrides to a checked schema, with every mistake in plain words."""
 
-from __future__ import annotations
-
 import difflib
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
@@ -14,7 +12,6 @@ from pydantic import ValidationError
 from .errors import InputError
 from .protocol import Protocol, Strict
 
-Schema = TypeVar("Schema", bound=Strict)
 Settings = Mapping[str, Any] | Iterable[str] | str | None
 KEY_PART = r'"(?:[^"\\]|\\.)*"|[^.=]+'  # quoted, if it holds a dot, as the name of a column from R may
 # What a word stands for, in place of a mapping. Elsewhere it is a variable's type.
@@ -36,7 +33,7 @@ class _TextLoader(yaml.BaseLoader):
         return {key: item for key, item in super().construct_mapping(node, deep).items() if key not in unset}
 
 
-def parse(schema: type[Schema], text: str | bytes, settings: Iterable[str], origin: str) -> Schema:
+def parse[Schema: Strict](schema: type[Schema], text: str | bytes, settings: Iterable[str], origin: str) -> Schema:
     """Validate YAML, after applying overrides of the form ``dotted.key=value``."""
     content = _load(text, origin)
     if not isinstance(content, dict):
@@ -51,7 +48,9 @@ def _load(text: str | bytes, origin: str) -> Any:
         raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
-def overridden(schema: type[Schema], content: dict[str, Any], settings: Iterable[str], origin: str) -> Schema:
+def overridden[Schema: Strict](
+    schema: type[Schema], content: dict[str, Any], settings: Iterable[str], origin: str
+) -> Schema:
     """As ``parse``, for a mapping."""
     content = dict(content)
     for setting in settings:
@@ -59,7 +58,7 @@ def overridden(schema: type[Schema], content: dict[str, Any], settings: Iterable
     return validated(schema, content, origin)
 
 
-def validated(schema: type[Schema], content: dict[str, Any], origin: str) -> Schema:
+def validated[Schema: Strict](schema: type[Schema], content: dict[str, Any], origin: str) -> Schema:
     """A mapping as a schema, or an InputError that lists its mistakes."""
     try:
         return schema.model_validate(content)

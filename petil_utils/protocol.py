@@ -1,7 +1,5 @@
 """The analysis settings, their presets, and the rule that scales them to a large cohort."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field

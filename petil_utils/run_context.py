@@ -1,7 +1,5 @@
 """What the runner tells a kernel about the run. The study and its settings are not here: they are in view."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The parts of a study file: tables, variables and outcomes. docs/study-file.md explains every key."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any, Literal
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """The study file as a whole, and how it is found."""
 
-from __future__ import annotations
-
 import os
 import zlib
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Reading another table for a saved model, which may name and code things in its own way."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterable
 from pathlib import Path

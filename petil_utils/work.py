@@ -1,7 +1,5 @@
 """Cached, parallel fitting. Results are stored here as they arrive, so workers need no shared disk."""
 
-from __future__ import annotations
-
 import dataclasses
 import hashlib
 import os

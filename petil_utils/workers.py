@@ -1,7 +1,5 @@
 """This machine's worker processes, which fit, run notebooks and export."""
 
-from __future__ import annotations
-
 import ctypes
 import gc
 import math
@@ -112,4 +110,5 @@ def stop() -> None:
     with _lock:
         while _pools:
             _, each = _pools.popitem()
+            each._work_ids.queue.clear()  # or loky would look for the tasks that it has dropped, and print an error
             each.shutdown(kill_workers=True)

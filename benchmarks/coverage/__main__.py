@@ -3,8 +3,6 @@
 python -m benchmarks.coverage [--studies N] [--first-seed S] [--patients 100] [--jobs J] [--save FILE.csv] [FAMILY ...]
 """
 
-from __future__ import annotations
-
 import argparse
 
 import joblib

@@ -1,7 +1,5 @@
 """The intervals of chapters 9 and 12: risks over time, and a regression's ratios."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

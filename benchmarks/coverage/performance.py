@@ -1,7 +1,5 @@
 """The intervals of a model's performance: in cross-validation, in an external cohort, and pooled over centres."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The intervals of chapter 15 and the calculator: one patient's risk, and the observed risk of a group."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import expit
 

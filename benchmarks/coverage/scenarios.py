@@ -1,7 +1,5 @@
 """The kinds of simulated study, and the record of one interval."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import product
 from typing import NamedTuple

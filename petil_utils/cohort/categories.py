@@ -1,7 +1,5 @@
 """Reading a column as categories: finding its levels, and putting each cell in one."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """What the text of one cell can mean."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

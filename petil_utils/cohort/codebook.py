@@ -1,7 +1,5 @@
 """Completing the study's codebook from the data, and reading a table by it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import pandas as pd

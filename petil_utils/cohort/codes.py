@@ -1,7 +1,5 @@
 """Recognising codes for 'not recorded', such as 999 or -9, among numbers."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

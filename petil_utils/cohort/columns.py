@@ -1,7 +1,5 @@
 """One column of text: which cells are missing, and what numbers the rest hold."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -15,7 +13,7 @@ from ..errors import InputError
 from ..schema import Source
 from .cells import DASH, MISSING, NO_ANSWER, NUMBER, NUMERAL, SHEET_ERROR
 from .numbers import Marks, find_marks, parse_numbers
-from .spellings import Meaning, fold, match
+from .spellings import fold, match
 
 
 @dataclass
@@ -64,21 +62,21 @@ class Column:
         return self.value_labels.get(cell) or cell
 
     @cached_property
-    def _factor(self) -> tuple[np.ndarray, np.ndarray]:
+    def _factor(self) -> tuple[np.ndarray, pd.Index]:
         """As in R's ``factor``: each cell's position among the distinct cells, and those cells."""
-        return pd.factorize(self.cells.to_numpy(), use_na_sentinel=False)
+        return pd.factorize(self.cells, use_na_sentinel=False)
 
     @cached_property
     def distinct(self) -> list[str]:
         _, cells = self._factor
-        return cells.tolist()
+        return cells.to_numpy().tolist()
 
     def by_row(self, of_distinct: np.ndarray | pd.Categorical) -> pd.Series:
         """From a value for each distinct cell to a value for each row."""
         positions, _ = self._factor
         return pd.Series(of_distinct[positions], self.cells.index)
 
-    def meanings(self, declared: Mapping[str, Meaning], cells: list[str] | None = None) -> dict[str, Meaning]:
+    def meanings[Meaning](self, declared: Mapping[str, Meaning], cells: list[str] | None = None) -> dict[str, Meaning]:
         """The meaning of each cell that spells a declared value, by its own text or by its value label."""
         cells = self.distinct if cells is None else cells
         by_text = match(declared, cells)

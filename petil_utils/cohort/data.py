@@ -1,7 +1,5 @@
 """A study's patients, once they are read."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass, field, replace
 

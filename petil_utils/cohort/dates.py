@@ -1,7 +1,5 @@
 """Reading columns as dates."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """Reading the length of follow-up, from durations or from dates."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import pandas as pd

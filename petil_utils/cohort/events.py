@@ -1,7 +1,5 @@
 """Reading a column as an outcome: which of its values are the event, and which its absence."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from ..errors import InputError

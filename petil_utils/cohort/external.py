@@ -1,7 +1,5 @@
 """Reading an external cohort, which may name and code things in its own way and have only some outcomes."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ..errors import InputError, Problems

@@ -1,11 +1,8 @@
 """From a file of any supported format to a grid of text cells."""
 
-from __future__ import annotations
-
 import csv
 import itertools
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -40,7 +37,7 @@ def read_grids(path: Path, source: Source) -> dict[str, Grid]:
             grids = {"": _parquet(path)}
         else:
             grids = {"": _delimited(path, source)}
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # each library has its own errors for a damaged file
         raise InputError(f"{path.name} cannot be read as a {suffix} file ({error}). Save it again.") from None
@@ -133,21 +130,9 @@ def _sheets(path: Path) -> Iterator[tuple[str, Iterator[Any]]]:
     """Each sheet's name and its rows from cell A1. Errors such as #REF! are kept."""
     from python_calamine import load_workbook
 
-    reports_errors = sys.version_info >= (3, 11)  # calamine's last release for Python 3.10 blanks them
-    if not reports_errors and path.suffix.lower() in (".xlsx", ".xlsm"):
-        import openpyxl
-
-        with path.open("rb") as file:
-            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True):
-                sheet.reset_dimensions()
-                yield sheet.title, sheet.values
-        return
-
-    sheet_options: dict[str, Any] = {"load_merged_cells": False} if reports_errors else {}
-    cell_options: dict[str, Any] = {"preserve_errors": True} if reports_errors else {}
-
     def rows(name: str) -> Iterator[Any]:
-        yield from book.get_sheet_by_name(name, **sheet_options).to_python(skip_empty_area=False, **cell_options)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        yield from sheet.to_python(skip_empty_area=False, preserve_errors=True)
 
     with load_workbook(str(path)) as book:
         for name in book.sheet_names:

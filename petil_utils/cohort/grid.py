@@ -1,7 +1,5 @@
 """A file's cells as text, held compactly whatever its format."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +8,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.extensions import ExtensionArray
 
 from ..errors import InputError
 
@@ -40,14 +39,14 @@ class Grid:
         everything = pa.chunked_array(self.blocks)
         return {int(self.numbers[position]): everything[position].as_py() for position in positions}
 
-    def column(self, j: int) -> np.ndarray:
+    def column(self, j: int) -> ExtensionArray:
         """One cell of every row, blank where the row is too short."""
         parts = []
         for block in self.blocks:
             starts = block.offsets.to_numpy()
             too_short = np.diff(starts) <= j
             parts.append(block.values.take(pa.array(starts[:-1] + j, mask=too_short)))
-        return pa.chunked_array(parts).fill_null("").to_pandas().to_numpy()
+        return pa.chunked_array(parts).fill_null("").to_pandas().array
 
 
 def check_size(file: str, rows: int, columns: int) -> None:

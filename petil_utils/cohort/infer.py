@@ -1,7 +1,5 @@
 """What a column appears to be, or why it should not be a predictor."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from typing import Any

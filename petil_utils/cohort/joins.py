@@ -1,7 +1,5 @@
 """A study's tables, read and joined on their ids."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

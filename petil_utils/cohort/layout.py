@@ -1,7 +1,5 @@
 """Where the patients are in a file: which sheet, which header, and which rows are not patients."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

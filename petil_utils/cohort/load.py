@@ -1,7 +1,5 @@
 """Assembling a study's cohorts, with every exclusion accounted for."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Text to numbers. Each column shows its own decimal and thousands marks, or it is not read."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A table's outcomes: the binary one, and follow-up in years to death and to recurrence."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """One table's variables, outcomes and ids, before any row is left out."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from ..errors import Problems

@@ -3,8 +3,6 @@
 ``python -m petil_utils.cohort.simulate`` rewrites the demo tables in data/.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

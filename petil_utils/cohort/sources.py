@@ -1,7 +1,5 @@
 """Where a study's files are: beside the study file, under PETIL_DATA, or at a pinned address."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from pathlib import Path

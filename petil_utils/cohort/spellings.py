@@ -1,14 +1,9 @@
 """When two pieces of text are one value. They are different unless they are plainly its spellings."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
-
-Meaning = TypeVar("Meaning")
 
 SYNONYMS = {"y": "yes", "true": "yes", "n": "no", "false": "no"}
 FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
@@ -67,7 +62,7 @@ def keys(values: Iterable[str], after_therapy: bool = False) -> dict[str, str]:
     return found | {value: tidy(value) for value, text in found.items() if text in case_coded}
 
 
-def match(declared: Mapping[str, Meaning], cells: Iterable[str]) -> dict[str, Meaning]:
+def match[Meaning](declared: Mapping[str, Meaning], cells: Iterable[str]) -> dict[str, Meaning]:
     """The meaning of each cell that spells a declared value. An exact spelling always wins.
 
     Last of all, 'aa' may stand for a declared 'AA', or '01' for '1', if nothing else in the column could.
@@ -92,7 +87,9 @@ def _loosely(text: str) -> str:
     return text.casefold()
 
 
-def _by_spelling(declared: Mapping[str, Meaning], cells: list[str], spelling: dict[str, str]) -> dict[str, Meaning]:
+def _by_spelling[Meaning](
+    declared: Mapping[str, Meaning], cells: list[str], spelling: dict[str, str]
+) -> dict[str, Meaning]:
     meanings: dict[str, list[Meaning]] = defaultdict(list)
     for value, meaning in declared.items():
         if meaning not in meanings[spelling[value]]:

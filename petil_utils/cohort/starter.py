@@ -1,7 +1,5 @@
 """``petil init``: a first study file for a table."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

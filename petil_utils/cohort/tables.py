@@ -1,7 +1,5 @@
 """The one reader: a file as named columns on its patient rows."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace

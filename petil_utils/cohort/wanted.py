@@ -1,7 +1,5 @@
 """``petil init``: from the options of the command line to the outcomes of a study file."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,7 +1,5 @@
 """The compiled search for neighbours along one number, which its mutual information with a class needs."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy import ndarray
 

@@ -1,7 +1,5 @@
 """The compiled passes over patients in order of time, which Cox regression and concordance need."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy import ndarray
 

@@ -10,8 +10,6 @@ between breakpoints (Hastie, Rosset, Tibshirani and Zhu, JMLR 2004). Every follo
 the test that stops SMO; where one fails, SMO takes over again.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

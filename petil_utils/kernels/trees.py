@@ -7,8 +7,6 @@ A tree is a run of rows in a node table with the columns below. The right child 
 and a leaf has feature -1.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray

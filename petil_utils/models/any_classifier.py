@@ -1,7 +1,5 @@
 """Letting any scikit-learn classifier be a candidate."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,15 +1,10 @@
 """Training the denoising network that ``MidasImputer`` imputes with."""
 
-from __future__ import annotations
-
 import math
-import os
-import tempfile
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from .layers import Design, Linear
 
@@ -160,38 +155,3 @@ class _Adam:
         change *= rate
         self.parameters *= 1 - self.decay
         self.parameters -= change
-
-
-def train_with_midaspy(Z: np.ndarray, design: Design, epochs: int, rng: np.random.Generator) -> list[Linear]:
-    """Let MIDASpy train, then read its weights, so that imputing and saving work as they do for ours."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    import tensorflow as tf
-    from MIDASpy import Midas
-
-    # MIDASpy wants at least one missing cell, and the numbers before the categories.
-    empty_row = np.full(Z.shape[1], np.nan)
-    numbers_first = np.argsort(design.is_indicator, kind="stable")
-    table = pd.DataFrame(np.vstack([Z, empty_row]))[numbers_first]
-    categories = np.unique(design.source[design.is_indicator])
-    columns_by_category = [np.flatnonzero(design.source == j).tolist() for j in categories]
-
-    with tempfile.TemporaryDirectory() as folder:
-        midas = Midas(
-            list(HIDDEN),
-            LEARNING_RATE,
-            INPUT_KEEP,
-            train_batch=min(16, len(Z)),
-            savepath=f"{folder}/",
-            seed=int(rng.integers(2**31)),
-        )
-        built = midas.build_model(table, softmax_columns=columns_by_category, verbose=False)
-        built.train_model(epochs, verbose=False)
-        checkpoint = tf.train.load_checkpoint(folder)
-        variables = midas.graph.get_collection("trainable_variables")
-        arrays = [checkpoint.get_tensor(variable.op.name).astype(float) for variable in variables]
-
-    network = [Linear(weights, bias) for weights, bias in zip(arrays[::2], arrays[1::2])]
-    our_order = np.argsort(numbers_first)
-    network[0].weights = network[0].weights[our_order]
-    network[-1] = Linear(network[-1].weights[:, our_order], network[-1].bias[our_order])
-    return network

@@ -1,7 +1,5 @@
 """What the estimators share: checked input, and their scikit-learn interfaces."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A regression's columns twice over: as its equation has them, and as they are fitted."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Dropping the less informative member of each collinear pair."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The logistic regressions that need no specifying, and that anything more elaborate has to beat."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import chdtrc
 from scipy.stats import rankdata

@@ -1,7 +1,5 @@
 """How much each predictor adds to one patient's risk, for any kind of model: Shapley values against a usual patient."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import permutations
 

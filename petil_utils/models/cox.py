@@ -1,7 +1,5 @@
 """Cox regression as a model of risk."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

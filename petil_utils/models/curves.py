@@ -1,7 +1,5 @@
 """The terms of the default regressions, in which the outcome shapes the curve of every number."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

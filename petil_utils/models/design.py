@@ -1,7 +1,5 @@
 """From a typed table to the scaled matrix that a model learns from."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

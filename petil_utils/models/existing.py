@@ -1,7 +1,5 @@
 """What is used today: a risk that is already in a column, or a published equation. Neither learns from outcomes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

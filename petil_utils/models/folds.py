@@ -1,7 +1,5 @@
 """Choosing rows: inner folds, and samples of a large cohort."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

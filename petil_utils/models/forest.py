@@ -1,7 +1,5 @@
 """A random forest without per-tree Python overhead."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A finished regression read back from its layers, as an equation, a nomogram and a calculator all need it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """What a patient's missing values could plausibly be, so that a risk can be given with its range."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

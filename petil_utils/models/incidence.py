@@ -1,7 +1,5 @@
 """The layers that turn Cox models' linear predictors into risks. Like all layers, they are part of the model file."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Imputation for inference, which unlike imputation for prediction must see the outcome."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

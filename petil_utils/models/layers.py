@@ -4,8 +4,6 @@ The estimators predict through these layers and a saved model stores them, so bo
 Their names and fields are part of the model file's format.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

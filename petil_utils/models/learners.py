@@ -5,8 +5,6 @@ greater weight. So copies cannot straddle a fold, and all folds share one set of
 Each learner yields its candidates: settings, out-of-fold scores, and a way to fit on all rows.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial

@@ -1,15 +1,11 @@
 """Remembering, within one process, work that depends on the predictors alone. Every shuffle would repeat it."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-Result = TypeVar("Result")
 
 
 def _content(argument: Any) -> Any:
@@ -18,7 +14,7 @@ def _content(argument: Any) -> Any:
     return argument
 
 
-def remembered(most: int) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+def remembered[Result](most: int) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """As ``functools.lru_cache``, for arguments that may be arrays. Callers must not alter what they are given."""
 
     def decorate(function: Callable[..., Result]) -> Callable[..., Result]:

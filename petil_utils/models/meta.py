@@ -1,7 +1,5 @@
 """The meta-classifier: a vote of the best base model, mixture of experts and stack."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial

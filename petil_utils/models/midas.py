@@ -1,7 +1,5 @@
 """Multiple imputation with a denoising autoencoder."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -10,10 +8,11 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from ..stats.association import codes, is_ordered, level_counts, values_seen
-from .autoencoder import dropout_mask, train_network, train_with_midaspy
+from .autoencoder import dropout_mask, train_network
 from .base import as_frame, draw_seed
 from .design import fit_design
 from .layers import Design, Imputation
+from .midaspy import train_with_midaspy
 
 
 class MidasImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -33,7 +32,7 @@ class MidasImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     random_state : int, RandomState or None, default None
         Seeds the training and the draws.
     backend : {'midas', 'midaspy'}, default 'midas'
-        With 'midaspy' the original package trains the network.
+        With 'midaspy' the original package trains the network, in the Python that PETIL_MIDASPY names.
 
     Attributes
     ----------

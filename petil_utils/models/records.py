@@ -1,7 +1,5 @@
 """What a model file tells of the patients behind it, and of how it did. None of it is any one patient's value."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

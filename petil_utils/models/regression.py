@@ -1,7 +1,5 @@
 """Logistic regression as a model of risk, and the fitting that it shares with Cox regression."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

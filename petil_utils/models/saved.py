@@ -1,7 +1,5 @@
 """The model file: a zip of JSON and NumPy arrays that names layers but holds no code."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import json
@@ -9,7 +7,7 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,10 +21,9 @@ from .records import Origin, Record
 from .use_layers import UsualValues, deciding_at
 
 FORMAT = 3
-Name = TypeVar("Name")
 
 
-def named_outputs(outputs: np.ndarray, targets: Sequence[Name]) -> dict[Name, Prediction]:
+def named_outputs[Name](outputs: np.ndarray, targets: Sequence[Name]) -> dict[Name, Prediction]:
     """A finished model's layer gives a risk and a call for each target in turn. Only this needs to know that."""
     by_target = outputs.T.reshape(len(targets), len(Prediction._fields), len(outputs))
     return {target: Prediction(*pair) for target, pair in zip(targets, by_target)}

@@ -1,7 +1,5 @@
 """Forward feature selection in the order of a forest's importances."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The RBF support vector machine, and the search for its C and gamma."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

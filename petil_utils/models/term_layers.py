@@ -1,7 +1,5 @@
 """The layers that turn predictors into a regression's columns. Like all layers, they are part of the model file."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

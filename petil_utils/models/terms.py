@@ -1,7 +1,5 @@
 """The terms that a regression is specified by, and their coding as columns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product

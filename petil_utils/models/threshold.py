@@ -1,7 +1,5 @@
 """From margins to risks, and the cut that maximises Matthews' correlation."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

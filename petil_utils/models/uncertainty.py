@@ -1,7 +1,5 @@
 """How well the development patients pin down a regression's linear predictor, for any new patient."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

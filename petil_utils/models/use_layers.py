@@ -1,7 +1,5 @@
 """The layers that suit a finished model to where it is used. Like all layers, they are part of the model file."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

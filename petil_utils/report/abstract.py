@@ -1,7 +1,5 @@
 """The structured abstract that opens a report, with its limits and its next step."""
 
-from __future__ import annotations
-
 from ..analysis import Analysis
 from ..stats.sample_size import VALIDATION_EVENTS
 from . import claims, findings, next_step

@@ -1,7 +1,5 @@
 """The ids by which one part of a report links to another. A figure and a table may share a name, but not an id."""
 
-from __future__ import annotations
-
 import re
 
 

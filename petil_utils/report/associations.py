@@ -1,7 +1,5 @@
 """The figures and tables of the cystectomy paper's map of associations."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 import seaborn as sns

@@ -1,7 +1,5 @@
 """The final model in each centre or period that was held out."""
 
-from __future__ import annotations
-
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter

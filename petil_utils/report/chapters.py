@@ -1,7 +1,5 @@
 """What each notebook says of itself in its metadata: its question, and which studies it serves."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -42,7 +40,7 @@ def declaration(path: Path) -> Declaration:
     """A notebook that declares nothing serves every study."""
     try:
         declared = json.loads(path.read_bytes())["metadata"].get("petil", {})
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{path} is not a notebook that can be read.") from None
     if unknown := set(declared.get("needs", [])) - set(NEEDS):
         raise InputError(f"{path.name} needs '{min(unknown)}'. A notebook may need: {'; '.join(NEEDS)}.")

@@ -1,7 +1,5 @@
 """What may be claimed, given what validation found. These rules see numbers only, so every branch can be tested."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

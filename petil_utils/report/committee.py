@@ -1,7 +1,5 @@
 """The meta-classifier's members, and how it fared against the other candidates."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """Tables and figures that set the candidates side by side, in held-out patients or in an external cohort."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """How many patients and events there were: in each cohort, and in each analysis."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from lifelines import KaplanMeierFitter

@@ -1,7 +1,5 @@
 """What acting on a final model would do to 100 patients, and how its risk groups fare."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 from typing import Any
 

@@ -1,7 +1,5 @@
 """One form for the tables that say where a run departs from a paper."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import pandas as pd

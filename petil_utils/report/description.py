@@ -1,7 +1,5 @@
 """Describing a cohort: its flow, Table 1, its gaps and its doubtful values."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes

@@ -1,7 +1,5 @@
 """From a matplotlib figure to its pixels and its files, drawing it once for each."""
 
-from __future__ import annotations
-
 import io
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """A model in other patients: how they differ from its own, how its performance held, and whether they are enough."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

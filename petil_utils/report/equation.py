@@ -1,7 +1,5 @@
 """A fitted regression's equation in words."""
 
-from __future__ import annotations
-
 from itertools import pairwise, product
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The estimators behind the candidates, for a notebook to show, try and change."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Tables of performance, which test sets, external cohorts and cross-validation share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Looking inside a final model: what it relies on, and how its risk moves."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes

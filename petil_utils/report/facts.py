@@ -4,8 +4,6 @@ Whether a step ran is read from what it left: a fitted model, held-out predictio
 describe a step that is known to have run. The methods see this record and nothing else.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

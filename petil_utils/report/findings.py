@@ -1,9 +1,5 @@
 """Conclusions in plain words, as the chapters and the summary both give them."""
 
-from __future__ import annotations
-
-from typing import TypeVar
-
 import numpy as np
 
 from ..analysis import Analysis
@@ -21,7 +17,6 @@ from .equation import missingness_sentence
 from .names import headcount, model_name, scheme, target_name
 from .words import as_shown, capital, count, fixed, interval, listing, share, tally
 
-Result = TypeVar("Result")
 PAPERS_MODELS = {"petil": "PETIL's SVM", "meta": "the meta-classifier"}
 
 
@@ -219,7 +214,7 @@ def _gaps_left(analysis: Appraisal, cohort: str) -> int:
     return int(analysis.external(cohort).isna().sum().sum())
 
 
-def longest_scored(scored: dict[Target, Result]) -> dict[Target, Result]:
+def longest_scored[Result](scored: dict[Target, Result]) -> dict[Target, Result]:
     """Of each outcome's targets, the one with the longest horizon."""
     last = {target.outcome: target for target in scored}
     return {target: scored[target] for target in last.values()}

@@ -1,7 +1,5 @@
 """The flow of patients as a diagram. It is drawn from the text of the flow table, and so shows no other number."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import pandas as pd

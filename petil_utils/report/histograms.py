@@ -1,7 +1,5 @@
 """Histograms that single nobody out: round edges, open ends, and no bar for a handful of patients."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a saved model's numbers mean and how far to trust them, in words that go wherever those numbers go."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..models.saved import SavedModel

@@ -1,7 +1,5 @@
 """What a report calls its models, targets and folds, and the colour that each model keeps throughout."""
 
-from __future__ import annotations
-
 from ..analysis import Analysis
 from ..appraisal import Appraisal
 from ..cohort.data import Cohort

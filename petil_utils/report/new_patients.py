@@ -1,7 +1,5 @@
 """Reading the table that `petil predict` is given."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterable
 from pathlib import Path

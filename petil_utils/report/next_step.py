@@ -1,7 +1,5 @@
 """The step that a study's findings call for. These rules see numbers only, so every branch can be tested."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from ..stats.metrics import Metric

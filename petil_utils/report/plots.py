@@ -1,7 +1,5 @@
 """Drawings that more than one notebook makes. None shows an individual patient."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Risks for new patients, from a saved model."""
 
-from __future__ import annotations
-
 import math
 import os
 import warnings

@@ -1,7 +1,5 @@
 """What a report was made from."""
 
-from __future__ import annotations
-
 from pathlib import PureWindowsPath
 from typing import Any
 

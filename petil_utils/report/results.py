@@ -1,7 +1,5 @@
 """Where each outcome's numbers go in results.json."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ..analysis import Analysis

@@ -1,7 +1,5 @@
 """Writing patients' risks as CSV: privately, whole or not at all, and never over someone's work."""
 
-from __future__ import annotations
-
 import re
 import tempfile
 from collections.abc import Collection
@@ -59,7 +57,7 @@ def _is_untouched_result(path: Path, risks: pd.DataFrame, predictors: Collection
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write a file that its owner alone can read, with no cell that a spreadsheet would run."""
     frame = frame.round(6).rename(columns=inert)
-    for name in frame.select_dtypes([object, "category"]):
+    for name in frame.select_dtypes([object, "str", "category"]):
         frame[name] = frame[name].map({cell: inert(cell) for cell in frame[name].dropna().unique() if cell})
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:

@@ -3,8 +3,6 @@
 Each is displayed as escaped HTML, and carries its content as metadata, from which every export is made.
 """
 
-from __future__ import annotations
-
 import base64
 import html
 import json

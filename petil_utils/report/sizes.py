@@ -1,7 +1,5 @@
 """Riley's minimum sample size, by the formula and the parameters that suit an outcome's final model."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Figures and sentences on how much PETIL's results move from one refit to the next."""
 
-from __future__ import annotations
-
 import pandas as pd
 from matplotlib.figure import Figure
 

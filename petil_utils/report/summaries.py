@@ -1,7 +1,5 @@
 """Table 1, from summaries that a model file can carry too."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The findings on a report's first page. Every one is about an outcome's final model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

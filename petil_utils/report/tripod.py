@@ -1,7 +1,5 @@
 """The TRIPOD+AI checklist, paraphrased. An item is marked only by linking to the very place that answers it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Updating a saved model for another hospital: the comparison of the updates, and the model that is saved."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property

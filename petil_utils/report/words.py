@@ -1,7 +1,5 @@
 """Numbers and lists as text. Everything shown passes through here, so a number reads the same everywhere."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """Several studies in one command, and the page that compares them."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import re

@@ -1,7 +1,5 @@
 """Running some notebooks as the chapters of one report."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -3,8 +3,6 @@
 It serves the released notebooks, which leave nothing behind them. A user's own get a Jupyter kernel each.
 """
 
-from __future__ import annotations
-
 import traceback
 from typing import Any
 

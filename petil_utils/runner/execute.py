@@ -1,7 +1,5 @@
 """Executing one notebook through papermill, in a kernel or in this very process, and tidying the result."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -1,7 +1,5 @@
 """From a report's executed notebooks to its pages, Word files, tables and results.json."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The last check before a report is published: none of the study's ids is in it."""
 
-from __future__ import annotations
-
 import html
 import re
 import zipfile

@@ -1,7 +1,5 @@
 """Which notebooks a run executes. What they display is shared, so a plain run takes only their released cells."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

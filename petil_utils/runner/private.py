@@ -1,7 +1,5 @@
 """What a run writes with patients' ids: each one's risks."""
 
-from __future__ import annotations
-
 from functools import reduce
 from pathlib import Path
 

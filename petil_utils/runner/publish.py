@@ -1,7 +1,5 @@
 """Putting a finished report in place without harming what is already there."""
 
-from __future__ import annotations
-
 import json
 import shutil
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Making a whole report on a Dask worker. Files travel with the task, so the machines need share no disk."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import shutil

@@ -1,7 +1,5 @@
 """A study's shareable report and its saved models. No id is needed for these, so any machine can make them."""
 
-from __future__ import annotations
-
 import time
 import traceback
 from concurrent.futures import BrokenExecutor
@@ -37,7 +35,7 @@ def _fit(analysis: Analysis) -> None:
         start = time.monotonic()
         try:
             analysis.fit_everything(outcome)
-        except (InputError, MemoryError, BrokenExecutor):
+        except InputError, MemoryError, BrokenExecutor:
             raise
         except Exception as error:  # its message may quote patient data
             raise NotebookError(f"Fitting failed: {type(error).__name__}\n{traceback.format_exc()}") from None

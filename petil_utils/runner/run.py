@@ -1,7 +1,5 @@
 """One study from start to finish: fitting, notebooks, pages, supplement, saved models."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`petil validate`: chapter 14 for a saved model and another hospital's table, and an update if one is asked for."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 from typing import Any

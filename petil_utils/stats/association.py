@@ -1,7 +1,5 @@
 """Association between columns of mixed type."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from scipy.special import entr

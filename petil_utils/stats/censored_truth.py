@@ -1,7 +1,5 @@
 """Scoring risks at a horizon, when some patients were censored before it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Turning censored follow-up into an outcome at a horizon. Status is 0 censored, 1 event, 2 competing."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

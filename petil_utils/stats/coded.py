@@ -1,7 +1,5 @@
 """A table as one matrix of numbers, which is how estimators see it. pandas is too slow for thousands of refits."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Several models' held-out predictions of one target, on shared folds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple

@@ -4,8 +4,6 @@ lifelines is the check on this, in the tests and in chapter 12. It is too slow t
 imputation, and has no Firth's correction.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple

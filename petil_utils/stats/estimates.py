@@ -1,7 +1,5 @@
 """An unpenalised regression fitted to each of some imputed tables, and what can be inferred from the fits together."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle

@@ -1,7 +1,5 @@
 """Separation, and Firth's remedy for it (Firth, 1993; Heinze and Schemper, 2001 and 2002)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache
 

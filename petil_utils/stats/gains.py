@@ -1,7 +1,5 @@
 """What one model gains over another in the same patients, with paired intervals."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

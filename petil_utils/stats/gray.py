@@ -1,7 +1,5 @@
 """Gray's test of whether groups share one cumulative incidence. Neither lifelines nor statsmodels has it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

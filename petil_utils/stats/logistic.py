@@ -1,7 +1,5 @@
 """Logistic regression by Newton's method, with the curvature that intervals and penalties need."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import ClassVar
 

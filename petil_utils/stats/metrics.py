@@ -9,8 +9,6 @@ two patients happen to agree, each makes the other look well predicted. So the p
 comes from noise in the fitted models is really twice what the influences show, and ``Truth.instability`` adds it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple

@@ -4,8 +4,6 @@ It gives what scikit-learn's ``mutual_info_classif`` gives. That builds three se
 sort will do.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.special import digamma
 

@@ -1,7 +1,5 @@
 """Newton's method, for logistic and Cox regression alike."""
 
-from __future__ import annotations
-
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Ridge and lasso fits that set their own penalties. Neither needs inner folds, whose noise makes them erratic."""
 
-from __future__ import annotations
-
 import warnings
 from typing import NamedTuple
 

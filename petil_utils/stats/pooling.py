@@ -1,7 +1,5 @@
 """Pooling a measure over centres, as a random-effects meta-analysis."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

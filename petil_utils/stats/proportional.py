@@ -1,7 +1,5 @@
 """Whether hazards are proportional, tested as R's ``cox.zph`` has done since version 3 of its survival package."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .censoring import life_table

@@ -1,7 +1,5 @@
 """Counting the pairs of patients that a score puts in the right order."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Pooling what was estimated in each of several imputed tables. With one table, every rule gives the usual answer."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

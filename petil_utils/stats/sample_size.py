@@ -3,8 +3,6 @@
 Without a Cox-Snell R-squared from earlier work, the model is taken to reach 15% of the most possible.
 """
 
-from __future__ import annotations
-
 import math
 
 from .metrics import Metric

@@ -1,7 +1,5 @@
 """Restricted cubic splines, as in Harrell's Regression Modeling Strategies and R's rms."""
 
-from __future__ import annotations
-
 import numpy as np
 
 USUAL_KNOTS = 5

@@ -3,8 +3,6 @@
 A matrix has no such root when some columns repeat one another and have no penalty. The general methods then serve.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.linalg import blas, lapack
 

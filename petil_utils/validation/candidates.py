@@ -1,7 +1,5 @@
 """The one list of candidates. A new one is an estimator and an entry here; every table and export then has it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any

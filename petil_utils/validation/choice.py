@@ -1,7 +1,5 @@
 """The one comparison and the one rule: which candidate is an outcome's final model, and what it is worth."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations

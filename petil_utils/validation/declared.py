@@ -1,7 +1,5 @@
 """From the study file's `models` to what is fitted, with every name checked against the cohort."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections.abc import Iterable

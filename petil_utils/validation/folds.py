@@ -1,7 +1,5 @@
 """Which patients are held out together: at random and repeatedly, by centre, or by time."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Refusing a regression that the data cannot identify, before anything is fitted."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Which columns a candidate is given."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """The permutation test: how well the candidates do when there is nothing to find."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """From a study's patients to what will be fitted for each outcome: its sample, targets, folds and candidates."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

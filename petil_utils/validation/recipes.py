@@ -1,7 +1,5 @@
 """The PETIL pipeline as one chain of estimators, built from a protocol."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache

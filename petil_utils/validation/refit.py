@@ -1,7 +1,5 @@
 """The one refit: every candidate fitted from one fold's raw training rows, whatever the outcome."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple

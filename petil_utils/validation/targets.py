@@ -1,7 +1,5 @@
 """What is predicted, and the patients to learn it from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

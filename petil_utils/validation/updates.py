@@ -1,7 +1,5 @@
 """Updating a finished model for another cohort, in ways that learn more and more from it (Steyerberg, 2019)."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 from petil_utils.cli import main
+from petil_utils.cohort.checks.identifiers import looks_like_ids
 from petil_utils.cohort.codes import suspect_codes
 from petil_utils.cohort.load import load_data
 from petil_utils.cohort.simulate import simulate_cystectomy, simulate_til
+from petil_utils.cohort.tables import open_table
 from petil_utils.errors import InputError
 from petil_utils.study import load_study
 from petil_utils.validation.plan import make_plans
@@ -181,7 +183,7 @@ def test_a_redundant_cox_term_is_named(load, followed):
 def test_sound_simulated_cohorts_raise_no_question(seed, tmp_path, write_study):
     table = simulate_cystectomy([40, 300, 3_000][seed % 3], 30, seed)
     some = np.random.default_rng(seed).choice(table.columns[:30], [2, 5, 12, 30][seed % 4], replace=False).tolist()
-    predictors = {name: "nominal" if table[name].dtype == object else "numeric" for name in some}
+    predictors = {name: "nominal" if table[name].dtype == "str" else "numeric" for name in some}
     outcome = {"survival": DEATH | {"time": "os_days"}} if seed % 2 else {"outcome": "dead"}
     assert load_data(load_study(write_study(tmp_path, table, predictors=predictors, **outcome))).cautions == []
 
@@ -200,3 +202,10 @@ def test_the_real_studies_keep_their_patients_and_raise_no_question(study, patie
 def test_the_breast_cohorts_raise_no_question(file, time, event, real, tmp_path, capsys):
     assert main(["init", f"{real / file}.csv", "--time", time, "--event", event, "--out", str(tmp_path / "s.yml")]) == 0
     assert "Caution" not in capsys.readouterr().out
+
+
+def test_codes_with_accented_letters_have_one_pattern(tmp_path):
+    codes = [f"A{start}-{100 + number}" for number, start in enumerate(["ø", "b", "é", "ßx", "Åc"] * 8)]
+    pd.DataFrame({"code": codes, "age": 60}).to_csv(tmp_path / "codes.csv", index=False)
+    table, _ = open_table(tmp_path / "codes.csv", [], ["code"])
+    assert looks_like_ids(table["code"])

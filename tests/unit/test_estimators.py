@@ -76,7 +76,7 @@ def test_the_lasso_solves_scikit_learns_problem_and_drops_noise():
     X, y = binary_cohort(400, 20, 0)
     basis = flexible_basis(X)
     ours = best_lasso(Logistic.of(basis.columns(), y), basis.kinds)
-    theirs = LogisticRegression(l1_ratio=1, C=1 / ours.penalty[-1], solver="saga", tol=1e-9, max_iter=10_000)
+    theirs = LogisticRegression(l1_ratio=1, alpha=ours.penalty[-1], solver="saga", tol=1e-9, max_iter=10_000)
     if "penalty" in theirs.get_params() and theirs.penalty == "l2":  # before scikit-learn 1.8
         theirs.set_params(penalty="elasticnet")
     np.testing.assert_allclose(ours.coef[1:], theirs.fit(basis.columns(), y).coef_[0], atol=2e-3)

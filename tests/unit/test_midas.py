@@ -1,12 +1,14 @@
-from importlib.util import find_spec
+import os
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from petil_utils.errors import InputError
 from petil_utils.models import MidasImputer
 
-NEEDS_MIDASPY = pytest.mark.skipif(not find_spec("MIDASpy"), reason="needs MIDASpy; run make test-conda")
+NEEDS_MIDASPY = pytest.mark.skipif("PETIL_MIDASPY" not in os.environ, reason="needs MIDASpy; run make test-conda")
 
 
 @pytest.fixture(scope="module")
@@ -68,3 +70,12 @@ def test_categories_are_matched_by_name_and_unknown_ones_refused(imputer, tables
 def test_a_column_empty_in_training_is_still_filled(tables):
     masked = tables[1].assign(size=np.nan, site=tables[1]["site"].where(np.zeros(200, bool)))
     assert MidasImputer(2).fit_transform(masked).notna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("python", "cause"), [("", "needs a Python"), ("/nowhere", "needs a Python"), (sys.executable, "No module named")]
+)
+def test_a_missing_or_wrong_python_for_midaspy_is_named(python, cause, tables, monkeypatch):
+    monkeypatch.setenv("PETIL_MIDASPY", python)
+    with pytest.raises(InputError, match=f"{cause}.*set PETIL_MIDASPY"):
+        MidasImputer(backend="midaspy").fit(tables[1])

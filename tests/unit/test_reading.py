@@ -34,7 +34,9 @@ HARMLESS = {
     "a title and comments": lambda t: ("Our cohort, 2019 to 2024\n# exported; do not edit\n\n" + csv(t)).encode(),
     "blank rows": lambda t: csv(t).replace("\n", "\n\n,,,,,,\n").encode(),
     "case and spaces": lambda t: csv(t).upper().replace(",", " , ").encode(),
-    "other spellings of missing": lambda t: csv(t.fillna({"bmi": "[Not Available]", "cT": "?"})).encode(),
+    "other spellings of missing": lambda t: csv(
+        t.astype(object).fillna({"bmi": "[Not Available]", "cT": "?"})
+    ).encode(),
     "dots for missing": lambda t: csv(t, na_rep=".").encode(),
     "the outcome as 0 and 1": lambda t: csv(t.assign(til=(t["til"] == "Yes") * 1.0)).encode(),
     "the outcome as TRUE": lambda t: csv(t.assign(til=t["til"] == "Yes")).encode(),

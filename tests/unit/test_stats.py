@@ -83,7 +83,7 @@ def test_neither_repeats_nor_copies_narrow_an_interval():
 def test_ridge_coefficients_match_scikit_learn():
     y, risk, rng = risks(2)
     Z, weight = np.column_stack([risk, rng.normal(size=(150, 3))]), rng.uniform(1, 2, 150)
-    theirs = LogisticRegression(C=0.5, tol=1e-10).fit(Z, y, weight)
+    theirs = LogisticRegression(alpha=2, tol=1e-10).fit(Z, y, weight)
     ours = fit_logistic(with_intercept(Z), y, weight, np.r_[0, np.full(4, 2.0)]).coef
     np.testing.assert_allclose(ours, np.r_[theirs.intercept_, theirs.coef_[0]], atol=1e-5)
 

@@ -74,7 +74,7 @@ def test_numbers_at_risk_are_those_followed_up_to_the_tick_and_labels_are_plain_
         ax.set(xlim=(0, 5), xticks=[0, 1, 2, 3, 5])
         add_numbers_at_risk(ax, years)
         fig.draw_without_rendering()
-        columns = [label.get_text().split() for label in fig.axes[-1].get_xticklabels()]
+        columns = [label.get_text().split() for label in ax.child_axes[0].get_xticklabels()]
     assert columns[0] == ["At", "risk", "{0.real}", "$x^$", "5", "}", "2"]
     assert columns[1:] == [["4", "1"], ["3", "0"], ["2", "0"], ["2", "0"]]
 

@@ -4,8 +4,6 @@ Each check raises an InputError where the result would be wrong, naming the key 
 may be right it returns cautions, which the report prints beside its verdict. So a caution holds no id and no row.
 """
 
-from __future__ import annotations
-
 from ...errors import Problems
 from ...schema import Variable
 from ...study import Study

@@ -1,7 +1,5 @@
 """Refusing, before any analysis, a cohort that could not be analysed."""
 
-from __future__ import annotations
-
 from ...errors import InputError, Problems
 from ..data import Data
 

@@ -1,7 +1,5 @@
 """Rows that leave the analysis because of their outcome, which biases every risk."""
 
-from __future__ import annotations
-
 import re
 
 import pandas as pd

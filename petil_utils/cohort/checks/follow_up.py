@@ -1,7 +1,5 @@
 """Follow-up that is possible but doubtful. What is impossible is refused as it is read, in ``outcomes.py``."""
 
-from __future__ import annotations
-
 import re
 
 from ...errors import InputError

@@ -1,7 +1,5 @@
 """Predictors that nearly are the outcome, by their value or by having one at all."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Columns that identify patients, which must be neither modelled nor shown."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np
@@ -48,7 +46,8 @@ def looks_like_ids(column: Column) -> bool:
     if sum(bool(ID_SHAPE.fullmatch(cell)) for cell in sample) < max(FEWEST_IDS, 0.8 * len(sample)):
         return False
     cells = _answers(column)
-    patterns = pd.Series(sample).str.replace(r"\d+", "0", regex=True).str.replace(r"[^\W\d]+", "a", regex=True)
+    # Python's own patterns, since those of a pandas text column take no accented letter for a letter.
+    patterns = pd.Series([re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", cell)) for cell in sample])
     if patterns.value_counts().iloc[0] < 0.7 * len(sample) or _is_date_or_amount(column):
         return False
     counts = cells.value_counts()

@@ -1,7 +1,5 @@
 """Codes for 'not recorded', such as 999 or -9, that pose as numbers."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from ...errors import Problems

@@ -1,7 +1,5 @@
 """The same patient in several rows. Split between folds, such rows let a model recognise what it should predict."""
 
-from __future__ import annotations
-
 import re
 from itertools import combinations
 

@@ -1,7 +1,5 @@
 """calculator.html: the shareable regressions as one page that works offline."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 from dataclasses import is_dataclass

@@ -1,7 +1,5 @@
 """An executed notebook as a run of blocks, from which pages and supplements are made."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Finding, among a report's blocks, those that a manuscript takes. Whatever the notebooks lack comes back empty."""
 
-from __future__ import annotations
-
 import re
 from itertools import takewhile
 

@@ -1,7 +1,5 @@
 """Giving each exhibit and titled paragraph an id, and turning a table's column of ids into links."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A short draft of a paper. Its sentences, figures and tables are the report's own, with places left for authors."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Numbering what a report has, in order. Notebooks keep their own numbers, which have gaps, in their files' names."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """HTML pages that need no network and run no script."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from itertools import zip_longest

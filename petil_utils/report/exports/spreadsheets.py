@@ -1,7 +1,5 @@
 """Every table as a CSV file, and all of them in one workbook."""
 
-from __future__ import annotations
-
 import csv
 import re
 from pathlib import Path

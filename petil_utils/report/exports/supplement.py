@@ -4,8 +4,6 @@ Pages are numbered within chapters, as in 3-1. Only a word processor can tell wh
 contents are right without one.
 """
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterator
 from dataclasses import replace

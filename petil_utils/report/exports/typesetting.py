@@ -1,7 +1,5 @@
 """Text as it is set in Word: its characters, its width, and the columns that a table needs."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from pathlib import Path

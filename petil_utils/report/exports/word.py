@@ -1,7 +1,5 @@
 """A Word document as a journal wants it: plain styles, numbered pages, and captioned figures and tables."""
 
-from __future__ import annotations
-
 import io
 from copy import deepcopy
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A table as Word's XML. It is written as text, since building it cell by cell takes many times as long."""
 
-from __future__ import annotations
-
 from typing import Any
 from xml.sax.saxutils import escape
 

@@ -1,7 +1,5 @@
 """A regression printed in full, so that its risks can be worked out from the page, and a worked example."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

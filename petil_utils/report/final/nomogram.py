@@ -1,7 +1,5 @@
 """Drawing a nomogram."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 

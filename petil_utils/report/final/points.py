@@ -1,7 +1,5 @@
 """A linear predictor as points: the arithmetic of a nomogram, and its tables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """One of a study's final regressions, with the names and the usual patient that showing it needs."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A study's models as they are saved: all of them in private, and the regressions in a file that can be handed on."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Where a column's values lie, in round numbers that can be published."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

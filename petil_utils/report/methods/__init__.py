@@ -1,7 +1,5 @@
 """The methods section of a report. Every paragraph is written from the record of what ran, and from nothing else."""
 
-from __future__ import annotations
-
 from ..facts import Facts
 from . import cohort, inference, intervals, models, use, validation
 from .sources import Citations

@@ -1,7 +1,5 @@
 """The methods on the aim, the patients, and what was recorded about them."""
 
-from __future__ import annotations
-
 from ...disclosure import rule
 from ..facts import Facts, Outcome
 from ..sizes import sentence as size_sentence

@@ -1,7 +1,5 @@
 """The methods on survival curves, and on odds and hazard ratios."""
 
-from __future__ import annotations
-
 from ..facts import Facts
 from ..regression.gaps import MOST_HELPERS
 from ..words import count, listing

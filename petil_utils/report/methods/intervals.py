@@ -1,7 +1,5 @@
 """The methods on how the intervals of performance were made."""
 
-from __future__ import annotations
-
 from ..facts import Facts
 from .sources import Citations
 

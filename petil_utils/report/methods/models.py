@@ -1,7 +1,5 @@
 """The methods on the candidates: what they were, and how each was built."""
 
-from __future__ import annotations
-
 from ...models.meta import STACK_ROWS
 from ...validation.candidates import Candidate
 from ..facts import Facts

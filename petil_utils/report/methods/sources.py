@@ -1,7 +1,5 @@
 """The works that the methods cite."""
 
-from __future__ import annotations
-
 SOURCES = {
     "petil": (
         "Olumoyin KD, Aydin AM, Bazargan S, et al. PETIL: predicting expansion of tumor infiltrating lymphocytes for"

@@ -1,7 +1,5 @@
 """The methods on the finished models: what they give, how they are applied, and what limits them."""
 
-from __future__ import annotations
-
 from ..facts import Facts
 from ..words import listing
 from .sources import Citations

@@ -1,7 +1,5 @@
 """The methods on how the candidates were validated, chosen among, and tested against chance."""
 
-from __future__ import annotations
-
 from ...validation.choice import FAVOURED_ABOVE_CHANCE, MARGIN, OTHERS_ABOVE_CHANCE
 from ..claims import LEVEL
 from ..facts import Facts, Validation

@@ -1,7 +1,5 @@
 """The figure of a cohort's calls: the confusion matrix, with the ROC and precision-recall curves."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

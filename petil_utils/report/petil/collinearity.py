@@ -1,7 +1,5 @@
 """The figures and sentences of the collinearity filter."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The figure of the step from the SVM's margin to a risk and a call."""
 
-from __future__ import annotations
-
 from matplotlib.figure import Figure
 
 from ...disclosure import rule

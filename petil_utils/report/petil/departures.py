@@ -1,7 +1,5 @@
 """Where a run departs from the PETIL paper. A row is written only if this study's settings and data call for it."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from ...analysis import Analysis

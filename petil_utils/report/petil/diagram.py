@@ -1,7 +1,5 @@
 """The map of the PETIL pipeline."""
 
-from __future__ import annotations
-
 from matplotlib.figure import Figure
 
 from ..show import PALETTE, panels

@@ -1,7 +1,5 @@
 """A step that a reader has edited in a notebook, beside the step that the study asks for."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

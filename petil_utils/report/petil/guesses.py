@@ -1,7 +1,5 @@
 """Known cells that are hidden from the imputers, the guesses of the two simpler ones, and everyone's errors."""
 
-from __future__ import annotations
-
 import warnings
 
 import numpy as np

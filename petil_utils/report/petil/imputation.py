@@ -1,7 +1,5 @@
 """The account of what the imputer filled in."""
 
-from __future__ import annotations
-
 import pandas as pd
 from matplotlib.figure import Figure
 

@@ -1,7 +1,5 @@
 """The figure, tables and reading of the learning curves and the sample size."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure

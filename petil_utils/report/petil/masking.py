@@ -1,7 +1,5 @@
 """Grading imputers on known cells that were hidden from them."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

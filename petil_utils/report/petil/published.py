@@ -1,7 +1,5 @@
 """This run's figures beside those that a study file quotes from a paper."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

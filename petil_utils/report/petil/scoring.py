@@ -1,7 +1,5 @@
 """Which of the patients set aside can be scored, and the sentences on how PETIL's SVM did in them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The figures and table of forward selection."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

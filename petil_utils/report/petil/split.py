@@ -1,7 +1,5 @@
 """The account of the training and test sets."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

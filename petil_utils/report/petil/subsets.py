@@ -1,7 +1,5 @@
 """One point of the learning curves: several classifiers, fitted to some of the training patients."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The words for the step from the SVM's margin to a risk and a call."""
 
-from __future__ import annotations
-
 from ...models.threshold import MCCThreshold
 
 

@@ -1,7 +1,5 @@
 """The figures and tables of the search for the SVM's C and gamma."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a model adds to the one that it extends."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A regression's forest plot and curves."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A regression's estimates, asked for in terms of patients and variables."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

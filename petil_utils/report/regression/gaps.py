@@ -1,7 +1,5 @@
 """What goes into the imputation of an outcome's regressions, and how often it is repeated."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Showing whether a Cox model's hazards are proportional."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Checking that a number which enters as a line, or as a logarithm, may do so."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

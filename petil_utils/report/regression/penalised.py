@@ -1,7 +1,5 @@
 """Showing the penalised regressions, as they were fitted to all patients for prediction."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The lines of a table of ratios: which two patients each one compares, and what each fit says of them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple

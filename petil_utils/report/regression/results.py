@@ -1,7 +1,5 @@
 """Where the regressions' numbers go in results.json."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ...stats.estimates import Effect

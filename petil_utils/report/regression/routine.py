@@ -1,7 +1,5 @@
 """The bookkeeping around a study's regressions: grouping them, and checking them against a library."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress

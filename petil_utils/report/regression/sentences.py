@@ -1,7 +1,5 @@
 """What a reader should know of how a regression was built and fitted."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from ...analysis import Analysis

@@ -1,7 +1,5 @@
 """Which regressions get tables: the study's own, or else a default one, for each kind of event."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """A regression's tables, each with its caption."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from ...disclosure import WITHHELD, rule

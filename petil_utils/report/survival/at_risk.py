@@ -1,52 +1,36 @@
-"""lifelines' table of the numbers at risk, fitted under a figure of curves."""
-
-from __future__ import annotations
-
-import re
+"""The table of the numbers at risk, fitted under a figure of curves."""
 
 import pandas as pd
-from lifelines import KaplanMeierFitter
-from lifelines.plotting import add_at_risk_counts
 from matplotlib.axes import Axes
 
 from ...disclosure import rule
 from ..show import wrap
 
-INSTANT = 1e-9  # years
+INSTANT = 1e-9  # years, so that rounding cannot put someone who reached a tick just short of it
 DROP = 22  # points from the time axis down to the table
 TEXT_SIZE = 7.5
 
 
 def add_numbers_at_risk(ax: Axes, years: dict[str, pd.Series]) -> None:
     """Under each tick, show how many of each group were followed for at least that long, as R does."""
-    # lifelines counts those followed beyond a tick, which is nobody where follow-up was cut there. Its option
-    # to count from the start of the period takes in patients who left before the tick. So times move instead.
-    fitters = [KaplanMeierFitter().fit(times + INSTANT) for times in years.values()]
-    labels = [_literal(wrap(level, 22, 1)) for level in years]
-    add_at_risk_counts(*fitters, labels=labels, rows_to_show=["At risk"], ax=ax, fig=ax.figure)
-    _arrange(ax.figure.axes[-1])
+    earliest, latest = ax.get_xlim()
+    ticks = [tick for tick in ax.get_xticks() if earliest <= tick <= latest]
+    first, *later = ([_at_risk(times, tick) for times in years.values()] for tick in ticks)
+
+    width = max(map(len, first))
+    named = [f"{wrap(level, 22, 1)}   {count:>{width}}" for level, count in zip(years, first)]
+    columns = ["\n".join(["At risk", *named]), *("\n".join(["", *counts]) for counts in later)]
+
+    # The columns are the labels of a second time axis, so that the layout leaves room for them.
+    table = ax.secondary_xaxis("bottom")
+    table.spines["bottom"].set(position=("outward", DROP), visible=False)
+    table.tick_params(length=0)
+    table.set_xticks(ticks, columns, size=TEXT_SIZE, linespacing=1.4, multialignment="right")
+    table.get_xticklabels()[0].set_horizontalalignment("right")
 
 
-def _arrange(counts: Axes) -> None:
-    """Hold the table a fixed distance under the curves, with each column under its tick and the names to the left."""
-    counts.spines["bottom"].set_position(("outward", DROP))
-    columns = counts.get_xticklabels()
+def _at_risk(years: pd.Series, tick: float) -> str:
+    count = int((years + INSTANT > tick).sum())
     if rule().applies:
-        counts.set_xticks(counts.get_xticks(), [_rounded(column.get_text()) for column in columns])
-    for column in columns:
-        column.set(size=TEXT_SIZE, linespacing=1.4, horizontalalignment="center", multialignment="right")
-    columns[0].set_horizontalalignment("right")
-
-
-def _rounded(column: str) -> str:
-    """A column of the table, each of whose lines ends with a count."""
-
-    def rounded(found: re.Match[str]) -> str:
-        return rule().roughly(int(found[0])).removeprefix("about ")
-
-    return re.sub(r"(?m)\d+(?= *$)", rounded, column)
-
-
-def _literal(label: str) -> str:
-    """lifelines passes its labels through ``str.format``, where a brace would begin a field."""
-    return label.replace("{", "{{").replace("}", "}}")
+        return rule().roughly(count).removeprefix("about ")
+    return str(count)

@@ -1,7 +1,5 @@
 """One form for a Kaplan-Meier curve and a cumulative incidence, so that both are drawn and read alike."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Figures of survival and cumulative incidence."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import seaborn as sns

@@ -1,7 +1,5 @@
 """The patients who were followed for one time-to-event outcome."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 

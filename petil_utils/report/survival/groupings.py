@@ -1,7 +1,5 @@
 """Which groups of patients are compared: those known from the start, and those known only later."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """The figure of a landmark analysis."""
 
-from __future__ import annotations
-
 from matplotlib.figure import Figure
 
 from ...cohort.data import Data

@@ -1,7 +1,5 @@
 """What results.json holds about survival curves."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The captions and computed sentences that go with survival curves."""
 
-from __future__ import annotations
-
 import numpy as np
 from lifelines import KaplanMeierFitter
 from lifelines.utils import median_survival_times

@@ -1,7 +1,5 @@
 """Showing how the clinical stage agrees with the pathological one."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure

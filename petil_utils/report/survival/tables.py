@@ -1,7 +1,5 @@
 """Tables of survival and cumulative incidence, formatted for display."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import pandas as pd
