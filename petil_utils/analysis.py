@@ -15,6 +15,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from threadpoolctl import threadpool_limits
+lazy from IPython import get_ipython
 
 from .appraisal import Appraisal, Predictions
 from .cohort.data import Cohort, Data
@@ -420,7 +421,6 @@ def _own_cache(name: str) -> Path:
 
 def _refuse_unknown_parameters() -> None:
     """papermill only warns of a misspelt parameter, and would go on to analyse the demo."""
-    from IPython import get_ipython
 
     def assigned(cells: Iterable[str]) -> set[str]:
         return {name for cell in cells for name in re.findall(r"(?m)^(\w+) = ", cell)}

@@ -77,6 +77,7 @@ def init(args: argparse.Namespace) -> int:
 
 def check(args: argparse.Namespace) -> int:
     from .cohort.load import load_data
+    from .models import midaspy
     from .report.chapters import notebooks_for
     from .report.words import count
     from .study import load_study
@@ -84,6 +85,8 @@ def check(args: argparse.Namespace) -> int:
 
     data = load_data(load_study(args.study, args.set))
     plans = make_plans(data)
+    if data.protocol.imputer == "midaspy":
+        midaspy.own_python()
     print(f"{args.study} is ready, with {count(len(data.predictors), 'predictor')}.")
     for step, rows in data.flow:
         print(f"  {rows:>7,}  {step}")

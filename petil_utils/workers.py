@@ -14,6 +14,8 @@ from concurrent.futures import BrokenExecutor, Executor
 from importlib import import_module
 from typing import Any
 
+lazy from joblib.externals.loky import ProcessPoolExecutor  # unlike Python's own, it does not rerun a user's script
+
 IDLE_SECONDS = 300  # after which a worker leaves
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
@@ -90,8 +92,6 @@ def start_with(module: str, jobs: int) -> None:
 
 
 def _start(jobs: int, importing: Iterable[str], **options: Any) -> None:
-    from joblib.externals.loky import ProcessPoolExecutor  # unlike Python's own, it does not rerun a user's script
-
     _pools[jobs] = ProcessPoolExecutor(jobs, initializer=_prepare, initargs=(os.getpid(), importing), **options)
     _takes_work(_pools[jobs])  # processes start with the first task
 

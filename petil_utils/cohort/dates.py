@@ -12,6 +12,7 @@ DATE_FORMATS = [
     *("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d%b%Y", "%d-%b-%Y", "%d-%b-%y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y"),
 ]
+YEARS = (1678, 2261)  # outside these, a date is a slip of the hand or a code such as 9999-12-31
 
 
 def holds_dates(column: Column) -> bool:
@@ -48,10 +49,8 @@ def _readings(column: Column, missing: Iterable[str]) -> dict[str, pd.Series]:
     else:
         days = text.astype("string").str.replace(r"[ T]\d\d?:.*", "", regex=True)
         probe = days.dropna()[:50]
-        formats = [
-            style for style in DATE_FORMATS if pd.to_datetime(probe, format=style, errors="coerce").notna().any()
-        ]
-    tried = {style: pd.to_datetime(days, format=style, errors="coerce") for style in formats or DATE_FORMATS[:1]}
+        formats = [style for style in DATE_FORMATS if _as_dates(probe, style).notna().any()]
+    tried = {style: _as_dates(days, style) for style in formats or DATE_FORMATS[:1]}
     failed = {style: read.isna() & text.notna() for style, read in tried.items()}
     fitting = {style: read for style, read in tried.items() if not failed[style].any()}
     if not fitting:
@@ -62,3 +61,9 @@ def _readings(column: Column, missing: Iterable[str]) -> dict[str, pd.Series]:
             '(such as "%d/%m/%Y") in the file\'s settings.',
         )
     return fitting
+
+
+def _as_dates(text: pd.Series, style: str) -> pd.Series:
+    """Missing wherever a cell is not a possible date in this format."""
+    dates = pd.to_datetime(text, format=style, errors="coerce")
+    return dates.where(dates.dt.year.between(*YEARS))

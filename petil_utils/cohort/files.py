@@ -11,6 +11,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import pyreadstat
+lazy from bs4.dammit import UnicodeDammit
+lazy from pyarrow.parquet import read_metadata
+lazy from python_calamine import load_workbook
 
 from ..errors import InputError
 from ..schema import Source
@@ -63,8 +67,6 @@ def _delimited(path: Path, source: Source) -> Grid:
 
 
 def _encoding(path: Path) -> str:
-    from bs4.dammit import UnicodeDammit
-
     encoding = UnicodeDammit(path.read_bytes() or b" ", user_encodings=["utf-8", "cp1252"]).original_encoding
     if encoding is None:  # any bytes can be read as Windows-1252, given the memory
         raise MemoryError
@@ -128,7 +130,6 @@ def _without_blank_end(row: list[str]) -> list[str]:
 
 def _sheets(path: Path) -> Iterator[tuple[str, Iterator[Any]]]:
     """Each sheet's name and its rows from cell A1. Errors such as #REF! are kept."""
-    from python_calamine import load_workbook
 
     def rows(name: str) -> Iterator[Any]:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
@@ -162,8 +163,6 @@ def _typed(frame: pd.DataFrame, file: str, labels: dict[str, str], value_labels:
 
 
 def _parquet(path: Path) -> Grid:
-    from pyarrow.parquet import read_metadata
-
     shape = read_metadata(path)
     check_size(path.name, shape.num_rows, shape.num_columns)
     frame = pd.read_parquet(path)
@@ -177,8 +176,6 @@ def _parquet(path: Path) -> Grid:
 
 
 def _labelled(path: Path, source: Source) -> Grid:
-    import pyreadstat
-
     read = getattr(pyreadstat, f"read_{LABELLED[path.suffix.lower()]}")
     frame, meta = read(str(path), encoding=source.encoding, row_limit=MAX_ROWS + SPARE_ROWS + 1)
     check_size(path.name, *frame.shape)

@@ -4,6 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
+lazy import pooch  # slow to import, and rarely needed
+
 from ..errors import InputError
 from ..schema import Source
 
@@ -31,8 +33,6 @@ def locate(source: Source, folder: Path) -> Path:
 
 
 def _download(url: str, source: Source) -> Path:
-    import pooch  # slow to import, and rarely needed
-
     pooch.get_logger().setLevel("WARNING")
     name = f"{str(source.sha256)[:12]}-{Path(source.path).name}"
     try:

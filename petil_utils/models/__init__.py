@@ -3,27 +3,28 @@
 They are imported on first use, so that predicting from a saved model need not load scikit-learn.
 """
 
-from importlib import import_module
-from typing import Any
+lazy from .collinearity import CollinearityFilter
+lazy from .comparators import LassoLogistic, RidgeLogistic
+lazy from .cox import CoxRisk
+lazy from .forest import FastForest
+lazy from .meta import MetaClassifier
+lazy from .midas import MidasImputer
+lazy from .regression import LogisticRisk
+lazy from .selection import ForwardSelector
+lazy from .svm import KernelSVM, SVMGridSearch
+lazy from .threshold import MCCThreshold
 
-_MODULES = {
-    "CollinearityFilter": "collinearity",
-    "CoxRisk": "cox",
-    "FastForest": "forest",
-    "ForwardSelector": "selection",
-    "KernelSVM": "svm",
-    "LassoLogistic": "comparators",
-    "LogisticRisk": "regression",
-    "MCCThreshold": "threshold",
-    "MetaClassifier": "meta",
-    "MidasImputer": "midas",
-    "RidgeLogistic": "comparators",
-    "SVMGridSearch": "svm",
-}
-__all__ = list(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(name)
-    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+__all__ = [
+    "CollinearityFilter",
+    "CoxRisk",
+    "FastForest",
+    "ForwardSelector",
+    "KernelSVM",
+    "LassoLogistic",
+    "LogisticRisk",
+    "MCCThreshold",
+    "MetaClassifier",
+    "MidasImputer",
+    "RidgeLogistic",
+    "SVMGridSearch",
+]

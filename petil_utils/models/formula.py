@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -13,9 +13,7 @@ from .incidence import Incidence, WithCalls
 from .layers import Above, Beside, Chain, Inputs, Layer, Linear, Rising, Sigmoid
 from .term_layers import Levels, Logarithm, Number, Product, Segments, Spline, Terms
 from .use_layers import Decision
-
-if TYPE_CHECKING:  # it imports scikit-learn, which `predict` can do without
-    from .uncertainty import Uncertainty
+lazy from .uncertainty import Uncertainty  # it imports scikit-learn, which `predict` can do without
 
 OF_A_REGRESSION = (Inputs, Terms, Linear, Sigmoid, Above, Rising, Incidence, WithCalls, Decision)
 NUDGE = 1e-4  # of a log hazard, to find how a risk moves with it

@@ -11,6 +11,8 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
+lazy from ..kernels.trees import descend  # Numba is slow to import
+
 Layer = Callable[[np.ndarray], np.ndarray]
 
 # The columns of a finished model's output.
@@ -166,8 +168,6 @@ class Trees:
     roots: np.ndarray
 
     def __call__(self, Z: np.ndarray) -> np.ndarray:
-        from ..kernels.trees import descend  # Numba is slow to import
-
         total = descend(self.nodes, self.roots, np.ascontiguousarray(Z))
         return total[:, None]
 

@@ -14,22 +14,30 @@ from .autoencoder import HIDDEN, INPUT_KEEP, LEARNING_RATE
 from .layers import Design, Linear
 
 VARIABLE = "PETIL_MIDASPY"
-ADVICE = f"Create the environment of environment-midaspy.yml, and set {VARIABLE} to the full path of its Python."
+ADVICE = f"Install it and set {VARIABLE}, as docs/study-file.md shows under MIDASpy."
 SCRIPT = Path(__file__).with_name("midaspy_script.py")
+
+
+def own_python() -> str:
+    """The path of MIDASpy's Python."""
+    python = shutil.which(os.environ.get(VARIABLE, ""))
+    if not python:
+        raise InputError(f"`imputer: midaspy` needs a Python of its own. {ADVICE}")
+    return python
 
 
 def run_beside_midaspy(script: Path, **given: ArrayLike) -> list[np.ndarray]:
     """Run a script in MIDASpy's Python, on a private folder. It reads given.npz there, and writes result.npz."""
-    python = shutil.which(os.environ.get(VARIABLE, ""))
-    if not python:
-        raise InputError(f"`imputer: midaspy` needs a Python of its own. {ADVICE}")
+    python = own_python()
     with tempfile.TemporaryDirectory(prefix="petil-") as name:
         folder = Path(name)
         np.savez(folder / "given.npz", allow_pickle=False, **given)
         run = subprocess.run([python, "-I", script, folder], capture_output=True, text=True, errors="replace")
         if run.returncode:
             _, _, cause = run.stderr.strip().rpartition("\n")
-            raise InputError(f"MIDASpy failed ({cause}). {ADVICE}")
+            raise InputError(
+                f"MIDASpy failed ({cause}). Check the Python that {VARIABLE} names, or use `imputer: midas`."
+            )
         with np.load(folder / "result.npz") as result:
             return list(result.values())
 

@@ -8,6 +8,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+lazy import nbformat  # slow to import, and `check` needs only the names
+lazy from nbformat import v4
+
 from ..errors import InputError
 from ..report.chapters import BUNDLED, UPDATE, released
 
@@ -27,8 +30,6 @@ def cell_digest(cell: Any) -> str:
 
 
 def _read(path: Path) -> Any:
-    import nbformat  # slow to import, and `check` needs only the names
-
     return nbformat.read(path, 4)
 
 
@@ -75,8 +76,6 @@ def released_code() -> str:
 
 def _bare(cell: Any, name: str) -> Any:
     """A cell without its outputs and attachments."""
-    from nbformat import v4
-
     metadata = {"tags": cell.metadata.get("tags", [])}
     if cell.cell_type == "markdown":
         return v4.new_markdown_cell(cell.source, id=name, metadata=metadata)

@@ -10,6 +10,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+lazy from ..kernels.risk_sets import exposure, totals_and_means  # Numba is slow to import
+
 
 class RiskSets:
     """Who is at risk at each event. Tied events leave the risk set a fraction at a time, as Efron proposed."""
@@ -32,8 +34,6 @@ class RiskSets:
 
     def totals_and_means(self, relative: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of each event's risk set: the sum of the relative hazards, and the means of some columns weighted by them."""
-        from ..kernels.risk_sets import totals_and_means  # Numba is slow to import
-
         columns = np.ascontiguousarray(columns, float)
         relative = np.ascontiguousarray(relative, float)
         return totals_and_means(columns, relative, self.event, self._latest_first, self._at_risk, self._tied)
@@ -44,8 +44,6 @@ class RiskSets:
 
     def exposure(self, values: np.ndarray) -> np.ndarray:
         """For each row, the sum of one value per event, over the events at which it was at risk."""
-        from ..kernels.risk_sets import exposure
-
         return exposure(values, self.event, self._reached, self._tied)
 
     def mean_over_ties(self, values: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Mutual information between numbers and a class, from nearest neighbours (Ross, PLoS ONE 2014).
 
-It gives what scikit-learn's ``mutual_info_classif`` gives. That builds three search trees for each column, where one
-sort will do.
+This is scikit-learn's ``mutual_info_classif``, which builds three search trees for each column where one sort will
+do. They differ only for tied values in a class of under eight, where scikit-learn's rounding loses the jitter.
 """
 
 import numpy as np

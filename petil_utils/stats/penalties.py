@@ -96,17 +96,17 @@ def _wide_ridge(likelihood: Likelihood, kind: np.ndarray) -> Shrunk:
     """
     kinds, group = np.unique(kind, return_inverse=True)
     blocks = [_directions(likelihood.Z[:, kind == each], each) for each in kinds]
-    turn = np.empty((len(kind), sum(block.shape[1] for block in blocks)))  # (column, direction)
-    turn[np.argsort(kind, kind="stable")] = block_diag(*blocks)
-    turned_kind = np.repeat(kinds, [block.shape[1] for block in blocks])
+    rotation = np.empty((len(kind), sum(block.shape[1] for block in blocks)))  # (column, direction)
+    rotation[np.argsort(kind, kind="stable")] = block_diag(*blocks)
+    rotated_kind = np.repeat(kinds, [block.shape[1] for block in blocks])
 
-    turned = likelihood.on(likelihood.Z @ turn[:, likelihood.intercepts :])
-    coef, penalty, precision = _ridge(turned, turned_kind)
+    rotated = likelihood.on(likelihood.Z @ rotation[:, likelihood.intercepts :])
+    coef, penalty, precision = _ridge(rotated, rotated_kind)
 
-    unshrunk = np.eye(len(coef)) - penalty[:, None] * np.linalg.inv(precision)
-    freedom = (turn @ unshrunk * turn).sum(axis=1)
-    penalty_of_kind = penalty[np.searchsorted(turned_kind, kinds)]
-    return Shrunk(turn @ coef, penalty_of_kind[group], freedom.clip(1e-9, 1))
+    influence = np.eye(len(coef)) - penalty[:, None] * np.linalg.inv(precision)
+    freedom = (rotation @ influence * rotation).sum(axis=1)  # in R, diag(rotation %*% influence %*% t(rotation))
+    penalty_of_kind = penalty[np.searchsorted(rotated_kind, kinds)]
+    return Shrunk(rotation @ coef, penalty_of_kind[group], freedom.clip(1e-9, 1))
 
 
 def _directions(columns: np.ndarray, kind: int) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import chdtrc, expit, logit, ndtr, stdtrit
+lazy from statsmodels.stats.meta_analysis import combine_effects
 
 from .metrics import Z95, Metric
 
@@ -37,8 +38,6 @@ def pool_centres(measure: str, centres: list[Metric | None]) -> Pooled | None:
 
     A centre in which everyone has one risk has an AUC of exactly a half, with no variance to weigh it by.
     """
-    from statsmodels.stats.meta_analysis import combine_effects
-
     to_scale, back = SCALES[measure]
     effects = np.array(
         [_on_scale(metric, to_scale) for metric in centres if metric and metric.low < metric.high]

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+lazy from ..kernels.risk_sets import later_and_lower  # Numba is slow to import
+
 
 def weight_below(scores: np.ndarray, others: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """For each score, the weight of the ``others`` under it, ties counting half. Weights may be stacked."""
@@ -27,8 +29,6 @@ def pairs_in_time(time: np.ndarray, score: np.ndarray, first: np.ndarray, second
 
     A pair weighs ``first`` of its earlier row times ``second`` of its later one.
     """
-    from ..kernels.risk_sets import later_and_lower  # Numba is slow to import
-
     time = time.astype(float)
     in_order = np.argsort(time)
     _, rank = np.unique(score, return_inverse=True)

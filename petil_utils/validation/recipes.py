@@ -13,6 +13,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import has_fit_parameter
+lazy from sklearn.ensemble import RandomForestClassifier
 
 from ..models.collinearity import CollinearityFilter
 from ..models.design import Encoder
@@ -49,8 +50,6 @@ def selection_step(protocol: Protocol, seed: int) -> ForwardSelector:
     own_seed = _pinned_or_derived(protocol.selection_seed, seed, "select")
     forest = None
     if protocol.forest == "sklearn":
-        from sklearn.ensemble import RandomForestClassifier
-
         forest = RandomForestClassifier(protocol.trees, random_state=own_seed)
     return ForwardSelector(forest, protocol.trees, protocol.selection_folds, protocol.min_gain, random_state=own_seed)
 

@@ -7,6 +7,7 @@ import pytest
 from petil_utils.cli import main
 from petil_utils.cohort.checks.identifiers import looks_like_ids
 from petil_utils.cohort.codes import suspect_codes
+from petil_utils.cohort.dates import read_dates
 from petil_utils.cohort.load import load_data
 from petil_utils.cohort.simulate import simulate_cystectomy, simulate_til
 from petil_utils.cohort.tables import open_table
@@ -209,3 +210,12 @@ def test_codes_with_accented_letters_have_one_pattern(tmp_path):
     pd.DataFrame({"code": codes, "age": 60}).to_csv(tmp_path / "codes.csv", index=False)
     table, _ = open_table(tmp_path / "codes.csv", [], ["code"])
     assert looks_like_ids(table["code"])
+
+
+@pytest.mark.parametrize("odd", ["9999-12-31", "0001-01-01", "0201-03-04", "3019-03-04"])
+@pytest.mark.parametrize("settings", [[], ["date_format='%Y-%m-%d'"]])
+def test_a_date_that_is_a_code_or_a_slip_is_refused(odd, settings, tmp_path):
+    pd.DataFrame({"start": ["2019-03-04", odd, "2020-11-30"], "age": 60}).to_csv(tmp_path / "dates.csv", index=False)
+    table, _ = open_table(tmp_path / "dates.csv", settings, ["start"])
+    with pytest.raises(InputError, match=f"'start', row 3: '{odd}' is not a date"):
+        read_dates([table["start"]])

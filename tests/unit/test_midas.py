@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from petil_utils.cli import main
 from petil_utils.errors import InputError
 from petil_utils.models import MidasImputer
 
@@ -77,5 +78,11 @@ def test_a_column_empty_in_training_is_still_filled(tables):
 )
 def test_a_missing_or_wrong_python_for_midaspy_is_named(python, cause, tables, monkeypatch):
     monkeypatch.setenv("PETIL_MIDASPY", python)
-    with pytest.raises(InputError, match=f"{cause}.*set PETIL_MIDASPY"):
+    with pytest.raises(InputError, match=f"{cause}.*PETIL_MIDASPY"):
         MidasImputer(backend="midaspy").fit(tables[1])
+
+
+def test_check_stops_a_study_that_lacks_midaspys_python(monkeypatch, capsys):
+    monkeypatch.delenv("PETIL_MIDASPY", raising=False)
+    assert main(["check", "demo-til", "--set", "imputer=midaspy"]) == 2
+    assert "set PETIL_MIDASPY" in capsys.readouterr().err
