@@ -213,7 +213,7 @@ def test_codes_with_accented_letters_have_one_pattern(tmp_path):
 
 
 @pytest.mark.parametrize("odd", ["9999-12-31", "0001-01-01", "0201-03-04", "3019-03-04"])
-@pytest.mark.parametrize("settings", [[], ["date_format='%Y-%m-%d'"]])
+@pytest.mark.parametrize("settings", [[], ["date_format=%Y-%m-%d"]])
 def test_a_date_that_is_a_code_or_a_slip_is_refused(odd, settings, tmp_path):
     pd.DataFrame({"start": ["2019-03-04", odd, "2020-11-30"], "age": 60}).to_csv(tmp_path / "dates.csv", index=False)
     table, _ = open_table(tmp_path / "dates.csv", settings, ["start"])
