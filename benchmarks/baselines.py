@@ -43,7 +43,8 @@ def midaspy(train: pd.DataFrame, new: pd.DataFrame) -> tuple[float, pd.DataFrame
         scaled = (X[numeric] - low) / span
         return pd.concat([scaled, *(dummies(X[name]) for name in categorical)], axis=1).to_numpy()
 
-    edges = np.cumsum([len(numeric), *(dummies(train[name]).shape[1] for name in categorical)])
+    levels = [dummies(train[name]).shape[1] for name in categorical]
+    edges = np.cumsum([len(numeric), *levels])  # between one category's columns and the next's
     script = Path(__file__).with_name("midaspy_script.py")
     merged, seconds = run_beside_midaspy(script, train=encode(train), new=encode(new), categories=[*pairwise(edges)])
     return seconds.item(), pd.DataFrame(merged[:, : len(numeric)], new.index, numeric) * span + low

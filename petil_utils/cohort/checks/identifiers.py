@@ -47,7 +47,8 @@ def looks_like_ids(column: Column) -> bool:
         return False
     cells = _answers(column)
     # Python's own patterns, since those of a pandas text column take no accented letter for a letter.
-    patterns = pd.Series([re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", cell)) for cell in sample])
+    without_numbers = [re.sub(r"\d+", "0", cell) for cell in sample]
+    patterns = pd.Series([re.sub(r"[^\W\d]+", "a", cell) for cell in without_numbers])
     if patterns.value_counts().iloc[0] < 0.7 * len(sample) or _is_date_or_amount(column):
         return False
     counts = cells.value_counts()

@@ -15,11 +15,12 @@ def add_numbers_at_risk(ax: Axes, years: dict[str, pd.Series]) -> None:
     """Under each tick, show how many of each group were followed for at least that long, as R does."""
     earliest, latest = ax.get_xlim()
     ticks = [tick for tick in ax.get_xticks() if earliest <= tick <= latest]
-    first, *later = ([_at_risk(times, tick) for times in years.values()] for tick in ticks)
+    first, *later = [_counts_at(tick, years) for tick in ticks]
 
     width = max(map(len, first))
     named = [f"{wrap(level, 22, 1)}   {count:>{width}}" for level, count in zip(years, first)]
-    columns = ["\n".join(["At risk", *named]), *("\n".join(["", *counts]) for counts in later)]
+    columns = ["\n".join(["At risk", *named])]
+    columns += ["\n".join(["", *counts]) for counts in later]
 
     # The columns are the labels of a second time axis, so that the layout leaves room for them.
     table = ax.secondary_xaxis("bottom")
@@ -29,8 +30,9 @@ def add_numbers_at_risk(ax: Axes, years: dict[str, pd.Series]) -> None:
     table.get_xticklabels()[0].set_horizontalalignment("right")
 
 
-def _at_risk(years: pd.Series, tick: float) -> str:
-    count = int((years + INSTANT > tick).sum())
+def _counts_at(tick: float, years: dict[str, pd.Series]) -> list[str]:
+    """Each group's number at risk, as it may be shown."""
+    counts = [int((times + INSTANT > tick).sum()) for times in years.values()]
     if rule().applies:
-        return rule().roughly(count).removeprefix("about ")
-    return str(count)
+        return [rule().roughly(count).removeprefix("about ") for count in counts]
+    return [str(count) for count in counts]
